@@ -1,0 +1,6 @@
+//! Tests OpenCode plugins in the real OpenCode. `docs/architecture.md` maps the modules.
+
+pub mod cli;
+pub mod digest;
+pub mod exit;
+pub mod report;

@@ -1,0 +1,68 @@
+//! What each plugin registered, and what happened when.
+
+use serde::{Deserialize, Serialize};
+
+/// One plugin on one host.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Inventory {
+    pub plugin: String,
+    pub host: String,
+    pub id: Option<String>,
+    pub tools: Vec<ToolEntry>,
+    pub commands: Vec<String>,
+    pub agents: Vec<String>,
+    pub skills: Vec<String>,
+    pub mcp_servers: Vec<String>,
+    pub providers: Vec<String>,
+    pub auth_methods: Vec<String>,
+    pub hooks: Vec<HookEntry>,
+    pub load_ms: u64,
+    pub installed_bytes: u64,
+    /// Files written under the XDG and temporary folders.
+    pub state: Vec<String>,
+    /// Each entry says what was left out and why.
+    pub not_exercised: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolEntry {
+    pub id: String,
+    pub code_mode: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HookEntry {
+    pub name: String,
+    pub fired: bool,
+}
+
+/// One host process, from start to exit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TrialRecord {
+    pub label: String,
+    pub host: String,
+    pub plugins: Vec<String>,
+    pub tuned: bool,
+    /// From the start of the run.
+    pub start_ms: u64,
+    pub duration_ms: u64,
+    /// Times count from the start of the trial.
+    pub timeline: Vec<Span>,
+    /// Relative to the run's folder.
+    pub log: String,
+    /// The last lines of that log: untrusted text.
+    pub log_tail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Span {
+    /// Such as `boot`, `setup`, `prompt`, `tool read`, `cleanup` or `shutdown`.
+    pub name: String,
+    pub start_ms: u64,
+    pub duration_ms: u64,
+    pub ok: bool,
+}
