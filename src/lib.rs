@@ -2,5 +2,7 @@
 
 pub mod cli;
 pub mod digest;
+pub mod evidence;
 pub mod exit;
+pub mod github;
 pub mod report;

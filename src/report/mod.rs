@@ -9,3 +9,14 @@ pub use environment::*;
 pub use inventory::*;
 pub use model::*;
 pub use results::*;
+
+pub mod diff;
+pub mod html;
+pub mod junit;
+pub mod load;
+pub mod markdown;
+pub mod overview;
+pub mod quote;
+#[cfg(test)]
+pub(crate) mod samples;
+pub mod text;

@@ -1,0 +1,12 @@
+//! What a run leaves on disk, and the gate that reads it.
+
+pub mod bundle;
+pub mod chain;
+mod out_dir;
+mod run_dir;
+#[cfg(test)]
+pub(crate) mod samples;
+
+pub use bundle::Published;
+pub use out_dir::{MARKER, OutDir};
+pub use run_dir::RunDir;

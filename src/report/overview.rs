@@ -1,0 +1,200 @@
+//! What every rendering shows first: the headline, the plugin-by-host grid and the findings.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::{CheckResult, Counts, Finding, Inventory, Report, SkipKind, Status, Verdict, text};
+
+/// The verdict in a few words. It holds no untrusted text.
+pub fn headline(report: &Report) -> String {
+    let verdict = match report.verdict {
+        Verdict::Pass if report.summary.warnings > 0 => {
+            format!("Passed with {}", text::counted(report.summary.warnings, "warning"))
+        }
+        Verdict::Pass => "Passed".to_owned(),
+        Verdict::Fail => format!("Failed {}", text::counted(report.summary.counts.fail, "check")),
+        Verdict::Error if report.facts.lab_errors.is_empty() => "Nothing was tested".to_owned(),
+        Verdict::Error => "The lab could not finish".to_owned(),
+    };
+    match report.facts.environment.requested.shard {
+        Some(shard) => format!("{verdict} (shard {} of {})", shard.index, shard.count),
+        None => verdict,
+    }
+}
+
+pub fn tally(report: &Report) -> String {
+    let Counts { pass, fail, skipped } = report.summary.counts;
+    format!("{pass} passed, {fail} failed, {skipped} skipped in {}", text::duration(report.duration_ms))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Failed,
+    Warned,
+    Passed,
+    Untested,
+}
+
+impl Outcome {
+    pub fn of(result: &CheckResult) -> Outcome {
+        match result.status {
+            Status::Fail => Outcome::Failed,
+            Status::Pass if result.finding.is_some() => Outcome::Warned,
+            Status::Pass => Outcome::Passed,
+            Status::Skipped => Outcome::Untested,
+        }
+    }
+
+    pub fn of_run(report: &Report) -> Outcome {
+        match report.verdict {
+            Verdict::Fail | Verdict::Error => Outcome::Failed,
+            Verdict::Pass if report.summary.warnings > 0 => Outcome::Warned,
+            Verdict::Pass => Outcome::Passed,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Outcome::Failed => "failed",
+            Outcome::Warned => "warned",
+            Outcome::Passed => "passed",
+            Outcome::Untested => "skipped",
+        }
+    }
+}
+
+pub struct Grid<'a> {
+    /// `None` is the column of results that hold for every host.
+    pub hosts: Vec<Option<&'a str>>,
+    pub rows: Vec<Row<'a>>,
+}
+
+pub struct Row<'a> {
+    /// `None` is the row of results about no single plugin.
+    pub plugin: Option<&'a str>,
+    pub cells: Vec<Cell>,
+}
+
+/// The worst outcome among some results, and how many have it.
+pub struct Cell {
+    pub outcome: Outcome,
+    pub count: usize,
+}
+
+impl Cell {
+    pub fn label(&self) -> String {
+        if self.count == 0 { "no checks".to_owned() } else { format!("{} {}", self.count, self.outcome.word()) }
+    }
+}
+
+pub const SHARED_ROW: &str = "Host and combinations";
+pub const PACKAGE_COLUMN: &str = "Package";
+
+pub fn grid(report: &Report) -> Grid<'_> {
+    let environment = &report.facts.environment;
+    let results = || report.facts.results().map(|(_, result)| result);
+    let outcomes = results().map(|it| ((it.plugin.as_deref(), it.host.as_deref()), Outcome::of(it))).into_group_map();
+    let hosts: Vec<_> = (environment.hosts.iter().map(|it| Some(it.version.as_str())))
+        .chain(results().map(|it| it.host.as_deref()))
+        .unique()
+        .sorted_by_key(Option::is_some)
+        .collect();
+    let cell = |plugin, host| {
+        let outcomes = outcomes.get(&(plugin, host)).map_or(&[][..], Vec::as_slice);
+        let outcome = outcomes.iter().copied().min().unwrap_or(Outcome::Untested);
+        Cell { outcome, count: outcomes.iter().filter(|it| **it == outcome).count() }
+    };
+    let rows = (environment.plugins.keys().map(|it| Some(it.as_str())))
+        .chain(results().map(|it| it.plugin.as_deref()))
+        .unique()
+        .sorted_by_key(Option::is_none)
+        .map(|plugin| Row { plugin, cells: hosts.iter().map(|host| cell(plugin, *host)).collect() })
+        .collect();
+    Grid { hosts, rows }
+}
+
+pub fn is_advisory(report: &Report, host: &str) -> bool {
+    report.facts.environment.hosts.iter().any(|it| it.advisory && it.version == host)
+}
+
+/// One finding, however many hosts and suites showed it.
+pub struct Problem<'a> {
+    pub outcome: Outcome,
+    pub result: &'a CheckResult,
+    pub finding: &'a Finding,
+    pub hosts: Vec<&'a str>,
+    pub suites: Vec<&'a str>,
+}
+
+/// Failures first, then warnings.
+pub fn problems(report: &Report) -> Vec<Problem<'_>> {
+    let mut problems = IndexMap::new();
+    for (suite, result) in report.facts.results() {
+        let Some(finding) = result.failure().or(result.warning()) else { continue };
+        let outcome = Outcome::of(result);
+        let problem = problems
+            .entry((outcome.word(), &result.id, &result.plugin, &finding.message))
+            .or_insert(Problem { outcome, result, finding, hosts: Vec::new(), suites: Vec::new() });
+        problem.hosts.extend(result.host.as_deref().filter(|host| !problem.hosts.contains(host)));
+        problem.suites.extend(Some(suite).filter(|suite| !problem.suites.contains(suite)));
+    }
+    problems.into_values().sorted_by_key(|it| it.outcome).collect()
+}
+
+/// The skips that a reader must know of: ignored findings, and checks that the lab could not make.
+pub fn notable_skips(report: &Report) -> Vec<(&str, &str)> {
+    (report.facts.results())
+        .filter(|(_, it)| matches!(it.skip_kind, Some(SkipKind::Lab | SkipKind::Ignored)))
+        .map(|(_, it)| (it.id.as_str(), it.notes.as_deref().unwrap_or_default()))
+        .unique()
+        .collect()
+}
+
+/// What a plugin registered, by kind. Kinds with no entry are left out.
+pub fn registered(inventory: &Inventory) -> Vec<(&'static str, Vec<&str>)> {
+    fn names(list: &[String]) -> Vec<&str> {
+        list.iter().map(String::as_str).collect()
+    }
+    let tools = |code_mode| inventory.tools.iter().filter(move |it| it.code_mode == code_mode).map(|it| it.id.as_str());
+    let hooks = |fired| inventory.hooks.iter().filter(move |it| it.fired == fired).map(|it| it.name.as_str());
+    let mut kinds = vec![
+        ("Plugin id", inventory.id.as_deref().into_iter().collect()),
+        ("Tools", tools(false).collect()),
+        ("Code-mode tools", tools(true).collect()),
+        ("Commands", names(&inventory.commands)),
+        ("Agents", names(&inventory.agents)),
+        ("Skills", names(&inventory.skills)),
+        ("MCP servers", names(&inventory.mcp_servers)),
+        ("Providers", names(&inventory.providers)),
+        ("Auth methods", names(&inventory.auth_methods)),
+        ("Hooks that fired", hooks(true).collect()),
+        ("Hooks that did not fire", hooks(false).collect()),
+        ("State files", names(&inventory.state)),
+    ];
+    kinds.retain(|(_, entries): &(_, Vec<_>)| !entries.is_empty());
+    kinds
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::samples;
+
+    #[test]
+    fn a_host_without_results_is_not_shown_as_passed() {
+        let mut facts = samples::facts(vec![samples::passed("runtime.a"), samples::failed("runtime.b", "boom")]);
+        facts.environment.hosts.push(samples::host("2.1.2"));
+        let report = Report::new(facts);
+        let labels: Vec<_> = grid(&report).rows[0].cells.iter().map(Cell::label).collect();
+        assert_eq!(labels, ["1 failed", "no checks"]);
+    }
+
+    #[test]
+    fn one_cause_on_two_hosts_is_one_problem_and_precedes_warnings() {
+        let failure = samples::failed("runtime.b", "boom");
+        let elsewhere = CheckResult { host: Some("2.1.2".into()), ..failure.clone() };
+        let report = samples::report(vec![samples::warned("runtime.a", "hm"), failure, elsewhere]);
+        let seen: Vec<_> = problems(&report).into_iter().map(|it| (it.outcome, it.hosts)).collect();
+        assert_eq!(seen, [(Outcome::Failed, vec!["2.2.5", "2.1.2"]), (Outcome::Warned, vec!["2.2.5"])]);
+    }
+}
