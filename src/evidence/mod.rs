@@ -2,10 +2,12 @@
 
 pub mod bundle;
 pub mod chain;
+pub mod gate;
 mod out_dir;
 mod run_dir;
 #[cfg(test)]
 pub(crate) mod samples;
+pub mod shards;
 
 pub use bundle::Published;
 pub use out_dir::{MARKER, OutDir};

@@ -1,7 +1,9 @@
 //! What a report becomes on GitHub: summary, annotations, step outputs and comment.
 
 mod annotations;
+mod api;
 mod commands;
+pub mod comment;
 mod outputs;
 
 use std::env;

@@ -14,7 +14,8 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     if report.verdict == Verdict::Error {
         junit.add_test_suite(lab_error(report));
     }
-    Ok(junit.to_string()?)
+    // The usual schema, Jenkins's junit-10.xsd, allows `skipped` on each suite but not on the root.
+    Ok(junit.to_string()?.replacen(&format!(r#" skipped="{}""#, junit.skipped), "", 1))
 }
 
 fn suite(suite: &Suite) -> TestSuite {
@@ -78,6 +79,7 @@ mod tests {
     fn a_run_that_tested_nothing_is_an_error() {
         let xml = render(&samples::report(vec![samples::skipped("a", SkipKind::Blocked)])).unwrap();
         assert_eq!((count(&xml, "error"), count(&xml, "skipped")), (1, 1));
+        assert!(xml.contains(r#"<testsuites name="lab-ci" tests="2" failures="0" errors="1""#), "{xml}");
     }
 
     proptest! {

@@ -15,6 +15,7 @@ pub mod html;
 pub mod junit;
 pub mod load;
 pub mod markdown;
+pub mod merge;
 pub mod overview;
 pub mod quote;
 #[cfg(test)]

@@ -1,0 +1,64 @@
+//! `lab-ci diff`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::exit::Exit;
+use crate::github;
+use crate::report::diff::{Change, Diff};
+use crate::report::{Report, Verdict, overview, text};
+
+/// Compare two reports; exit 1 if a check regressed
+#[derive(clap::Args)]
+pub struct Args {
+    /// The earlier test-report.json, or a folder that holds it
+    old: PathBuf,
+    /// The later one
+    new: PathBuf,
+    /// Print the comparison as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let (old, new) = (Report::load(&args.old)?, Report::load(&args.new)?);
+    let diff = Diff::between(&old, &new);
+    if args.json {
+        // No line of JSON starts a workflow command, but the older `##[` syntax counts anywhere.
+        println!("{}", serde_json::to_string_pretty(&diff)?.replace("##[", r"##\u005b"));
+    } else {
+        let _guard = github::guard_output();
+        println!("Old: {}\nNew: {}", overview::headline(&old), overview::headline(&new));
+        print_changes(&diff);
+    }
+    Ok(match new.verdict {
+        // A run that did not finish cannot show that nothing regressed.
+        Verdict::Error => Exit::LabError,
+        _ if diff.regressed.is_empty() => Exit::Passed,
+        _ => Exit::Failed,
+    })
+}
+
+fn print_changes(diff: &Diff) {
+    if diff.is_empty() {
+        println!("\nNo change.");
+    }
+    for (title, changes) in diff.groups() {
+        println!("\n{title}");
+        for Change { result, message } in changes {
+            let plugin = result.plugin.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+            let host = result.host.as_ref().map(|it| format!(" on {it}")).unwrap_or_default();
+            println!("  {}", text::one_line(&format!("{}{plugin}{host} ({})", result.id, result.suite)));
+            println!("    {}", text::head(&text::one_line(message), 200));
+        }
+    }
+    for change in &diff.inventory {
+        println!("\n{}", text::one_line(&format!("Inventory of {} on {}", change.plugin, change.host)));
+        for (sign, names) in [('+', &change.added), ('-', &change.removed)] {
+            for name in names {
+                println!("  {sign} {}", text::one_line(name));
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! `lab-ci gate`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::evidence::gate::{self, Requirements};
+use crate::exit::Exit;
+use crate::github;
+use crate::report::text;
+
+/// Exit 0 only if a tarball is, byte for byte, one that a green and complete run tested
+#[derive(clap::Args)]
+pub struct Args {
+    /// The output folder of the run, or its bundle
+    #[arg(long, value_name = "DIR", default_value = "reports")]
+    out: PathBuf,
+    /// The tarball that is about to be published
+    #[arg(long, value_name = "FILE")]
+    tarball: PathBuf,
+    /// Require that the plugin came from a git checkout with no uncommitted change
+    #[arg(long)]
+    require_clean: bool,
+    /// Require a tag on the tested commit: vVERSION, VERSION or PACKAGE@VERSION
+    #[arg(long)]
+    require_tag: bool,
+    /// Require that these hosts were tested, and were not advisory
+    #[arg(long, value_name = "V[,V...]", value_delimiter = ',')]
+    require_opencode: Vec<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let hosts = args.require_opencode.iter().map(|it| it.trim().to_owned()).collect();
+    let required = Requirements { clean: args.require_clean, tag: args.require_tag, hosts };
+    let decision = gate::decide(&args.out, &args.tarball, &required);
+    let _guard = github::guard_output();
+    for note in &decision.notes {
+        println!("{}", text::one_line(note));
+    }
+    for refusal in &decision.refusals {
+        println!("refused: {}", text::one_line(refusal));
+    }
+    let is_open = decision.refusals.is_empty();
+    println!("{} {} be released.", args.tarball.display(), if is_open { "may" } else { "must not" });
+    Ok(if is_open { Exit::Passed } else { Exit::Failed })
+}
