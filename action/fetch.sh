@@ -42,5 +42,5 @@ if download SOURCE_SHA256 && [[ $(<"$downloads/SOURCE_SHA256") == "$source" ]] &
   echo "Installed $archive; its checksum is right."
 else
   echo "No release of exactly this source could be downloaded, so lab-ci is built from it."
-  set_output build-key "lab-ci-binary-${archive%.tar.gz}-$source"
+  set_output build-key "${archive%.tar.gz}-$source"
 fi
