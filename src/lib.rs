@@ -1,8 +1,26 @@
 //! Tests OpenCode plugins in the real OpenCode. `docs/architecture.md` maps the modules.
 
+#[cfg(target_os = "linux")]
+mod agent;
+pub mod build;
+pub mod cache;
+pub mod checks;
 pub mod cli;
 pub mod digest;
 pub mod evidence;
 pub mod exit;
 pub mod github;
+pub mod host;
+pub mod http;
+pub mod interrupt;
+pub mod judge;
+pub mod manifest;
+pub mod package_json;
+pub mod plan;
+pub mod protocol;
 pub mod report;
+pub mod run;
+pub mod sandbox;
+pub mod settings;
+pub mod stage;
+pub mod text;

@@ -1,48 +1,154 @@
 //! The command line: one file a command.
 
+mod bisect;
+mod build;
 mod comment;
 mod diff;
+mod discover;
+mod doctor;
+mod explain;
 mod gate;
+mod logs;
+mod matrix;
 mod merge;
+mod options;
 mod rc_evidence;
+mod report;
+mod run;
+mod shell;
+mod signals;
+mod stage;
+mod tidy;
+mod validate;
+mod watch;
 
-use clap::{Parser, Subcommand};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use tracing::Level;
 
 use crate::exit::Exit;
 
+const AFTER_HELP: &str = "\
+Start with `lab-ci run` in a plugin's folder, or `lab-ci run --examples` anywhere.
+
+Exit codes: 0 passed, 1 a plugin failed, 2 bad arguments or manifest, 3 the lab could not do its job.";
+
 /// Test OpenCode plugins in the real OpenCode, sandboxed and offline.
 #[derive(Parser)]
-#[command(name = "lab-ci", version)]
+#[command(name = "lab-ci", version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Say what is being run; twice for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, display_order = 100)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
+    Explain(explain::Args),
+    Doctor(doctor::Args),
     Gate(gate::Args),
     RcEvidence(rc_evidence::Args),
     Diff(diff::Args),
+    Bisect(bisect::Args),
+    Matrix(matrix::Args),
     Merge(merge::Args),
     Comment(comment::Args),
+    Validate(validate::Args),
+    Discover(discover::Args),
+    Stage(stage::Args),
+    Build(build::Args),
+    Shell(shell::Args),
+    Report(report::Args),
+    Logs(logs::Args),
+    /// Remove the containers and temporary files of runs that were killed
+    Stop,
+    /// The same, and the reports
+    Reset(options::Out),
+    /// The same, and the cache and the lab's images
+    Clean(options::Out),
+    /// Print the manifest's JSON Schema
+    Schema,
+    /// Print completions for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// The first process of a Docker sandbox
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Agent,
+    /// Makes a native sandbox and becomes its first process
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Enter,
 }
 
 pub fn main() -> Exit {
-    let outcome: anyhow::Result<Exit> = match Cli::try_parse() {
-        Ok(cli) => match cli.command {
-            Command::Gate(args) => gate::run(args),
-            Command::RcEvidence(args) => rc_evidence::run(args),
-            Command::Diff(args) => diff::run(args),
-            Command::Merge(args) => merge::run(args),
-            Command::Comment(args) => comment::run(args),
-        },
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => {
+            let level = [Level::WARN, Level::INFO, Level::DEBUG][usize::from(cli.verbose.min(2))];
+            let subscriber =
+                tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(std::io::stderr);
+            subscriber.with_timer(tracing_subscriber::fmt::time::uptime()).init();
+            match cli.command {
+                // With no signal handler, a first process cannot be signalled from inside its sandbox.
+                #[cfg(target_os = "linux")]
+                command @ (Command::Agent | Command::Enter) => dispatch(command),
+                command => signals::interruptible(move || dispatch(command)),
+            }
+        }
         Err(error) => {
             let _ = error.print();
             Ok(if error.use_stderr() { Exit::BadInput } else { Exit::Passed })
         }
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        let _guard = crate::github::guard_output();
+        anstream::eprintln!("error: {}", crate::text::plain(&format!("{error:#}")).replace(": \n", "\n"));
         Exit::of_error(&error)
     })
+}
+
+fn dispatch(command: Command) -> Result<Exit> {
+    match command {
+        Command::Run(args) => run::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Gate(args) => gate::run(args),
+        Command::RcEvidence(args) => rc_evidence::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Bisect(args) => bisect::run(args),
+        Command::Matrix(args) => matrix::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::Comment(args) => comment::run(args),
+        Command::Validate(args) => validate::run(args),
+        Command::Discover(args) => discover::run(args),
+        Command::Stage(args) => stage::run(args),
+        Command::Build(args) => build::run(args),
+        Command::Shell(args) => shell::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Logs(args) => logs::run(args),
+        Command::Stop => tidy::stop(),
+        Command::Reset(out) => tidy::reset(&out),
+        Command::Clean(out) => tidy::clean(&out),
+        Command::Schema => {
+            anstream::println!("{:#}", crate::manifest::json_schema());
+            Ok(Exit::Passed)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "lab-ci", &mut script);
+            anstream::print!("{}", String::from_utf8(script)?);
+            Ok(Exit::Passed)
+        }
+        #[cfg(target_os = "linux")]
+        Command::Agent => crate::agent::serve().map(|()| Exit::Passed),
+        #[cfg(target_os = "linux")]
+        Command::Enter => match crate::sandbox::namespaces::enter()? {
+            crate::sandbox::namespaces::Side::Inside => dispatch(Command::Agent),
+            crate::sandbox::namespaces::Side::Outside => Ok(Exit::Passed),
+        },
+    }
 }

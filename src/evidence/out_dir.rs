@@ -12,7 +12,7 @@ use crate::bad_input;
 use crate::report::Report;
 
 /// Marks a folder as the lab's output, and is the lock on it.
-pub const MARKER: &str = ".lab-ci-out";
+pub const MARKER: &str = crate::stage::OUT_MARKER;
 const RUNS: &str = "runs";
 const GITIGNORE: &str = "# Written by lab-ci.\n*\n";
 

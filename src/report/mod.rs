@@ -20,4 +20,5 @@ pub mod overview;
 pub mod quote;
 #[cfg(test)]
 pub(crate) mod samples;
+pub mod terminal;
 pub mod text;

@@ -1,0 +1,184 @@
+// The lab loads one marker before the plugins under test and one after them. Between the two it sees what the
+// plugins registered and which hook was entered but never left, without touching the plugins themselves.
+import { createRequire } from "node:module";
+import { report } from "./probe.js";
+
+/** @typedef {"first" | "last"} Position */
+/**
+ * @typedef {object} HostTool
+ * @property {string} id
+ * @property {string} name
+ * @property {unknown} input
+ * @property {unknown} execute
+ * @property {{ namespace?: string, codemode?: boolean }} [options]
+ */
+/** @typedef {{ command?: string[] }} McpServer */
+/** @typedef {{ hook(name: string, callback: (event: any) => unknown): unknown }} Hookable */
+/**
+ * @typedef {object} Context
+ * @property {{ directory: string }} location
+ * @property {Hookable & { transform(edit: (editor: { list(): HostTool[] }) => void): unknown, list(): unknown }} tool
+ * @property {{ transform(edit: (editor: { list(): [string, McpServer][] }) => void): unknown }} mcp
+ * @property {Hookable} session
+ * @property {Hookable} permission
+ * @property {Hookable} shell
+ */
+
+/** @type {["tool" | "session" | "permission" | "shell", string][]} */
+const V2_HOOKS = [
+  ["tool", "execute.before"],
+  ["tool", "execute.after"],
+  ["permission", "evaluate"],
+  ["shell", "create.before"],
+  ["session", "prompt"],
+  ["session", "context"],
+  ["session", "compaction"],
+  ["session", "model.request"],
+];
+const V1_HOOKS = [
+  "tool.execute.before",
+  "tool.execute.after",
+  "shell.env",
+  "command.execute.before",
+  "chat.message",
+  "chat.params",
+  "chat.headers",
+  "experimental.chat.messages.transform",
+  "experimental.chat.system.transform",
+  "experimental.session.compacting",
+];
+
+// V2 supplies `effect`. Only a plugin in that form sees each tool's own function, and so a replacement.
+const effectName = "effect";
+/** @type {any} */
+const effect = await import(effectName).catch(() => undefined);
+
+/** @type {Map<string, Map<string, HostTool & { signature: unknown }>>} By project: the tools before any plugin. */
+const toolsBefore = new Map();
+let watchingErrors = false;
+
+/** @param {HostTool} tool */
+const signature = (tool) => (effect ? tool.execute : JSON.stringify({ ...tool, input: undefined, output: undefined }));
+
+/** @param {any} input A JSON Schema, a Standard Schema or an Effect schema. */
+function jsonSchema(input) {
+  try {
+    const standard = input?.["~standard"]?.jsonSchema;
+    if (standard) return standard.input({ target: "draft-2020-12" });
+    if (effect?.Schema.isSchema(input)) {
+      const { schema, definitions } = effect.Schema.toJsonSchemaDocument(input);
+      return { ...schema, $defs: definitions };
+    }
+    return input?.["~standard"] ? undefined : JSON.parse(JSON.stringify(input));
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {HostTool} tool */
+function describe({ id, name, options }) {
+  const path = [...(options?.namespace?.split(".") ?? []), name];
+  return { id, codePath: options?.codemode === false ? [] : path.map((part) => part.replace(/[^\w-]/g, "_")) };
+}
+
+/**
+ * @param {Position} position
+ * @param {string} project
+ * @param {HostTool[]} tools
+ */
+function noteTools(position, project, tools) {
+  if (position === "first") {
+    toolsBefore.set(project, new Map(tools.map((tool) => [tool.id, { ...tool, signature: signature(tool) }])));
+    return;
+  }
+  const before = toolsBefore.get(project) ?? new Map();
+  const own = tools.filter((tool) => before.get(tool.id)?.signature !== signature(tool));
+  report({
+    kind: "tools",
+    project,
+    own: own.map((tool) => ({ ...describe(tool), schema: jsonSchema(tool.input) })),
+    builtin: [...before.values()].map(describe),
+    removed: [...before.keys()].filter((id) => !tools.some((tool) => tool.id === id)),
+  });
+}
+
+/**
+ * @param {Position} position
+ * @param {string} hook
+ * @param {any} [event]
+ */
+function noteHook(position, hook, event) {
+  report({ kind: position === "first" ? "enter" : "leave", hook });
+  const stack = event?.error?.error?.stack;
+  if (position === "first" && typeof stack === "string") report({ kind: "stack", stack });
+}
+
+/** @param {[string, McpServer][]} servers */
+function noteServers(servers) {
+  report({ kind: "mcp", commands: servers.flatMap(([, server]) => server.command?.slice(-1) ?? []) });
+}
+
+/**
+ * Each step gives a promise or an effect, as the context does.
+ * @param {Position} position
+ * @param {Context} context
+ * @param {(callback: (event: any) => void) => (event: any) => unknown} lift
+ */
+function setupSteps(position, context, lift) {
+  const project = context.location.directory;
+  report({ kind: "loaded", project, modules: [] });
+  return [
+    ...V2_HOOKS.map(([domain, name]) => () => context[domain].hook(name, lift((event) => noteHook(position, name, event)))),
+    () => context.tool.transform((editor) => noteTools(position, project, editor.list())),
+    () => context.mcp.transform((editor) => noteServers(editor.list())),
+    // Transforms run only when something asks for their result.
+    ...(position === "last" ? [() => context.tool.list()] : []),
+  ];
+}
+
+/** @param {Position} position */
+export function v2(position) {
+  const id = `lab-ci.${position}`;
+  if (!effect) {
+    return {
+      id,
+      /** @param {Context} context */
+      async setup(context) {
+        for (const step of setupSteps(position, context, (callback) => callback)) await step();
+      },
+    };
+  }
+  /** @param {(event: any) => void} callback */
+  const lift = (callback) => (/** @type {unknown} */ event) => effect.Effect.sync(() => callback(event));
+  /** @param {Context} context */
+  const run = (context) => effect.Effect.forEach(setupSteps(position, context, lift), (/** @type {() => unknown} */ step) => step(), { discard: true });
+  return { id, effect: run };
+}
+
+// V1 prints these as it prints `console.error(error)`, so its output cannot tell the two apart.
+function watchErrors() {
+  if (watchingErrors) return;
+  watchingErrors = true;
+  for (const [event, message] of [["unhandledRejection", "unhandled rejection"], ["uncaughtException", "uncaught exception"]]) {
+    process.on(event, (error) => report({ kind: "uncaught", message, cause: String(error?.stack ?? error) }));
+  }
+}
+
+/** @param {Position} position */
+export function v1(position) {
+  /** @param {{ directory: string }} input */
+  async function server({ directory }) {
+    watchErrors();
+    // V1 logs no success, so an evaluated module is the evidence that it found a plugin.
+    const modules = Object.keys(createRequire(import.meta.url).cache).filter((path) => path.startsWith("/lab/"));
+    const packages = new Set(modules.map((path) => path.match(/^.*?\/node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? path));
+    report({ kind: "loaded", project: directory, modules: [...packages] });
+    const hooks = Object.fromEntries(V1_HOOKS.map((name) => [name, async () => noteHook(position, name)]));
+    /** @param {{ mcp?: Record<string, McpServer> }} settings */
+    const config = async (settings) => noteServers(Object.entries(settings.mcp ?? {}));
+    // Denied in the configuration. Its place in the list of ids is where the plugins' tools begin.
+    const boundary = { description: "", args: {}, execute: async () => "" };
+    return position === "first" ? { ...hooks, tool: { lab_boundary: boundary } } : { ...hooks, config };
+  }
+  return { id: `lab-ci.${position}`, server };
+}

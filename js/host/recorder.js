@@ -1,0 +1,86 @@
+// Loads a plugin through a wrapper that notes each hook it registers and each one that fires.
+import { report } from "./probe.js";
+
+/** @typedef {(...values: any[]) => any} Callable */
+
+/**
+ * @param {string} hook
+ * @param {Callable} callback
+ * @returns {Callable}
+ */
+function recorded(hook, callback) {
+  report({ kind: "hook", hook, fired: false });
+  let fired = false;
+  return (...values) => {
+    if (!fired) report({ kind: "hook", hook, fired: true });
+    fired = true;
+    return callback(...values);
+  };
+}
+
+/**
+ * @template {object} T
+ * @param {T} object
+ * @param {(key: string, value: any) => unknown} replace
+ */
+const view = (object, replace) => new Proxy({ ...object }, { get: (_, key) => replace(String(key), Reflect.get(object, key)) });
+
+/** @param {object} context */
+function recordingContext(context) {
+  /** @type {(domain: string, register: Callable) => Callable} */
+  const recording = (domain, register) => (name, callback, ...rest) => register(name, recorded(`${domain}.${name}`, callback), ...rest);
+  return view(context, (domain, api) =>
+    typeof api?.hook === "function" ? view(api, (key, value) => (key === "hook" ? recording(domain, value.bind(api)) : value)) : api,
+  );
+}
+
+/**
+ * Imports a package as the host does: its `./server` part, or else its main one.
+ * @param {string} name
+ * @param {string} folder Holds the package in its `node_modules`.
+ * @returns {Promise<Record<string, any>>}
+ */
+export function importPlugin(name, folder) {
+  const { resolveSync } = Reflect.get(globalThis, "Bun");
+  for (const specifier of [`${name}/server`, name]) {
+    try {
+      return import(resolveSync(specifier, folder));
+    } catch {
+      continue;
+    }
+  }
+  return import(`${folder}/node_modules/${name}`);
+}
+
+/** @param {Record<string, any>} module */
+export function v2({ default: plugin }) {
+  const key = "effect" in plugin ? "effect" : "setup";
+  return { id: plugin.id, [key]: (/** @type {object} */ context) => plugin[key](recordingContext(context)) };
+}
+
+/** @param {Record<string, any>} module */
+export function v1(module) {
+  /** @type {Callable[]} */
+  const factories = module.default?.server ? [module.default.server] : [...new Set(Object.values(module).map((it) => it.server ?? it))];
+  /** @type {Callable} */
+  async function server(...values) {
+    /** @type {Record<string, any>} */
+    const merged = {};
+    for (const factory of factories) {
+      const hooks = await factory(...values);
+      for (const [name, value] of Object.entries(hooks ?? {})) {
+        const earlier = merged[name];
+        if (typeof value !== "function") {
+          merged[name] = typeof value === "object" ? { ...earlier, ...value } : value;
+          continue;
+        }
+        merged[name] = recorded(name, async (...event) => {
+          await earlier?.(...event);
+          return value.apply(hooks, event);
+        });
+      }
+    }
+    return merged;
+  }
+  return { id: "lab-ci.recorder", server };
+}

@@ -1,0 +1,102 @@
+//! What the lab's plugins inside the host report, through a file of JSON lines.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, Read, Seek, SeekFrom};
+
+use serde::Deserialize;
+
+use crate::agent::files;
+use crate::agent::journal::Journal;
+use crate::protocol::observation::{ErrorKind, Registered, Tool};
+
+const FILE: &str = "/lab/work/trial/probe.jsonl";
+
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum Event {
+    Loaded { project: String, modules: Vec<String> },
+    Tools { project: String, own: Vec<Tool>, builtin: Vec<Tool>, removed: Vec<String> },
+    Enter { hook: String },
+    Leave { hook: String },
+    Mcp { commands: Vec<String> },
+    Stack { stack: String },
+    Uncaught { message: String, cause: String },
+    Hook { hook: String, fired: bool },
+}
+
+#[derive(Default)]
+pub struct Probe {
+    offset: u64,
+    /// By project: how many markers have loaded.
+    pub loaded: BTreeMap<String, usize>,
+    /// The folders of the packages that V1 has evaluated.
+    pub modules: Vec<String>,
+    pub tools: BTreeMap<String, Registered>,
+    pub hooks: BTreeMap<String, bool>,
+    /// The last word of the command of each local MCP server.
+    pub mcp_commands: Vec<String>,
+    /// Entered and not left during this stage, oldest first.
+    open_hooks: Vec<String>,
+    pub stack: Option<String>,
+}
+
+impl Probe {
+    /// Skips what an earlier host of the same trial wrote.
+    pub fn from_now() -> Probe {
+        Probe { offset: std::fs::metadata(FILE).map_or(0, |it| it.len()), ..Probe::default() }
+    }
+
+    pub fn read(&mut self, journal: &Journal) {
+        let mut bytes = Vec::new();
+        let _ = files::open_regular(FILE).and_then(|mut file| {
+            file.seek(SeekFrom::Start(self.offset)).and(file.take(8 << 20).read_to_end(&mut bytes))
+        });
+        bytes.truncate(bytes.iter().rposition(|it| *it == b'\n').map_or(0, |last| last + 1));
+        self.offset += bytes.len() as u64;
+        for event in bytes.lines().map_while(Result::ok).flat_map(|line| serde_json::from_str(&line)) {
+            match event {
+                Event::Loaded { project, modules } => {
+                    *self.loaded.entry(project).or_default() += 1;
+                    self.modules = modules;
+                }
+                Event::Tools { project, own, builtin, removed } => {
+                    self.tools.insert(
+                        project,
+                        Registered {
+                            tools: own,
+                            builtin_tools: builtin,
+                            removed_tools: removed,
+                            ..Registered::default()
+                        },
+                    );
+                }
+                Event::Enter { hook } => self.open_hooks.push(hook),
+                Event::Leave { hook } => {
+                    drop(self.open_hooks.iter().rposition(|it| *it == hook).map(|index| self.open_hooks.remove(index)))
+                }
+                Event::Mcp { commands } => self.mcp_commands = commands,
+                Event::Stack { stack } => self.stack = Some(crate::text::clip(&stack, 4000)),
+                Event::Uncaught { message, cause } => journal.lock().error(ErrorKind::Uncaught, &message, &cause, ""),
+                Event::Hook { hook, fired } => *self.hooks.entry(hook).or_default() |= fired,
+            }
+        }
+    }
+
+    pub fn forget_hooks(&mut self) {
+        self.open_hooks.clear();
+        self.stack = None;
+    }
+
+    /// The first hook of this stage that threw or has not returned.
+    pub fn stuck_hook(&mut self) -> Option<String> {
+        self.open_hooks.first().cloned()
+    }
+
+    /// The same among the hooks around a tool call. Others may be serving a title at that moment.
+    pub fn stuck_tool_hook(&mut self) -> Option<String> {
+        self.open_hooks
+            .iter()
+            .find(|it| crate::pattern!(r"execute\.|evaluate|create\.before|shell\.env").is_match(it))
+            .cloned()
+    }
+}

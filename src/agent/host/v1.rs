@@ -1,0 +1,235 @@
+//! OpenCode 1.18 and later. It has no list of plugins and logs no success, so states are pieced together.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::api::{Api, Outcome, error_message};
+use super::layout::Package;
+use super::{Dialect, Host, MODEL, PROVIDER, Transcript, digests_by_name, rename_key, table, v1_name};
+use crate::agent::processes::wait_for;
+use crate::agent::{mcp, model};
+use crate::protocol::JsonObject;
+use crate::protocol::observation::{Ending, HostError, Kind, PluginState, Registered, Stage, Tool};
+use crate::protocol::scenario::Answer;
+use crate::protocol::trial::Visit;
+
+/// The first marker's tool.
+const BOUNDARY: &str = "lab_boundary";
+
+pub struct V1;
+
+#[derive(Deserialize)]
+struct Message {
+    info: Info,
+    parts: Vec<Part>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Info {
+    id: String,
+    role: String,
+    error: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Part {
+    #[serde(rename = "callID")]
+    call_id: Option<String>,
+    text: Option<String>,
+    state: State,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct State {
+    status: String,
+    output: Value,
+    error: Value,
+}
+
+/// The errors since the latest project began to load.
+fn errors_of_this_visit(host: &Host) -> Vec<HostError> {
+    host.catch_up();
+    let record = host.journal.lock();
+    record.seen.errors[record.errors_before_setup..].to_vec()
+}
+
+impl Dialect for V1 {
+    fn configure(
+        &self,
+        settings: &mut JsonObject,
+        plugins: Vec<(String, JsonObject)>,
+        tuned: bool,
+        with_mcp: bool,
+        ask: &[String],
+    ) {
+        let entry = |(spec, options): (String, JsonObject)| {
+            if options.is_empty() { json!(spec) } else { json!([spec, options]) }
+        };
+        settings.insert("plugin".to_owned(), plugins.into_iter().map(entry).collect());
+        if tuned {
+            settings.entry("snapshot").or_insert(false.into());
+        }
+        let provider = json!({
+            "npm": "@ai-sdk/openai-compatible",
+            "options": { "baseURL": format!("http://{}/v1", model::ADDRESS), "apiKey": "lab" },
+            "models": { MODEL: { "limit": { "context": 1_000_000, "output": 4000 } } },
+        });
+        table(settings, "provider").insert(PROVIDER.to_owned(), provider);
+        if with_mcp {
+            let server = json!({ "type": "remote", "url": format!("http://{}/mcp", mcp::ADDRESS), "oauth": false });
+            table(settings, "mcp").insert(mcp::SERVER.to_owned(), server);
+        }
+        let permissions = table(settings, "permission");
+        for action in ask {
+            permissions.entry(v1_name(action)).or_insert("ask".into());
+        }
+        permissions.insert(BOUNDARY.to_owned(), "deny".into());
+    }
+
+    fn cache_folder(&self, spec: &str) -> String {
+        format!("packages/{spec}")
+    }
+
+    fn event_path(&self) -> &'static str {
+        "/global/event"
+    }
+
+    fn open(&self, api: &Api) -> Outcome<()> {
+        api.get::<IgnoredAny>("/path").map(drop)
+    }
+
+    fn states(&self, host: &Host, _: &Api, visit: &Visit) -> Outcome<BTreeMap<String, PluginState>> {
+        let (errors, modules) = (errors_of_this_visit(host), host.probe(|probe| probe.modules.clone()));
+        let state = |package: &Package| {
+            let names_it = |text: &str| text.split([' ', '=']).any(|word| word.trim_end_matches(':') == package.spec);
+            match errors.iter().find(|it| names_it(&it.subject) || names_it(&it.cause)) {
+                Some(error) if error.cause.is_empty() => PluginState::Failed { id: None, error: error.message.clone() },
+                Some(error) => PluginState::Failed { id: None, error: error.cause.clone() },
+                None if modules.contains(&package.folder) => PluginState::Active { id: None },
+                None => PluginState::Absent,
+            }
+        };
+        Ok(visit
+            .entries
+            .iter()
+            .map(|entry| Package::of_entry(entry, visit))
+            .map(|(name, package)| (name, state(&package)))
+            .collect())
+    }
+
+    fn tools(&self, _: &Host, api: &Api) -> Outcome<Registered> {
+        let ids: Vec<String> = api.get("/experimental/tool/ids")?;
+        let mut tools = ids.into_iter().map(|id| Tool { id, ..Tool::default() });
+        let builtin_tools = tools.by_ref().take_while(|tool| tool.id != BOUNDARY).collect();
+        Ok(Registered { builtin_tools, tools: tools.collect(), ..Registered::default() })
+    }
+
+    fn list(&self, api: &Api, kind: Kind) -> Outcome<BTreeMap<String, String>> {
+        let array = |path: &str| api.get::<Vec<Value>>(path);
+        let keyed = |path: &str, defined: bool| {
+            let digest = |value: Value| if defined { crate::digest::of_value(&value) } else { String::new() };
+            Ok(api.get::<JsonObject>(path)?.into_iter().map(|(name, value)| (name, digest(value))).collect())
+        };
+        match kind {
+            // Skills and MCP prompts are listed as commands too.
+            Kind::Command => Ok(digests_by_name(
+                array("/command")?.iter().filter(|it| it["source"] != "skill" && it["source"] != "mcp"),
+                &["description"],
+            )),
+            Kind::Agent => Ok(digests_by_name(&array("/agent")?, &["prompt"])),
+            Kind::Skill => Ok(digests_by_name(&array("/skill")?, &["description"])),
+            Kind::McpServer => keyed("/mcp", false),
+            Kind::Provider => Ok(digests_by_name(
+                api.get::<Value>("/config/providers")?["providers"].as_array().into_iter().flatten(),
+                &[],
+            )),
+            Kind::AuthMethod => keyed("/provider/auth", true),
+        }
+    }
+
+    fn await_mcp(&self, _: &Api) {
+        // V1 connects its servers before it lists them or prompts.
+    }
+
+    fn create_session(&self, api: &Api, titled: bool) -> Outcome<String> {
+        Ok(api.post::<Info>("/session", if titled { json!({ "title": "lab" }) } else { json!({}) })?.id)
+    }
+
+    fn prompt(&self, api: &Api, session: &str, text: &str) -> Outcome<()> {
+        let message = json!({ "model": { "providerID": PROVIDER, "modelID": MODEL }, "parts": [{ "type": "text", "text": text }] });
+        api.send(&format!("/session/{session}/message"), message)
+    }
+
+    fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> Outcome<()> {
+        api.send(
+            &format!("/session/{session}/command"),
+            json!({ "command": name, "arguments": arguments, "model": format!("{PROVIDER}/{MODEL}") }),
+        )
+    }
+
+    fn compact(&self, api: &Api, session: &str) -> Outcome<()> {
+        api.send(&format!("/session/{session}/summarize"), json!({ "providerID": PROVIDER, "modelID": MODEL }))
+    }
+
+    fn interrupt(&self, api: &Api, session: &str) -> Outcome<()> {
+        api.send(&format!("/session/{session}/abort"), json!({}))
+    }
+
+    fn transcript(&self, api: &Api, session: &str) -> Outcome<Transcript> {
+        let mut transcript = Transcript::default();
+        for Message { info, parts } in api.get::<Vec<Message>>(&format!("/session/{session}/message"))? {
+            transcript.error = error_message(&info.error);
+            for Part { call_id, text, state } in parts {
+                let outcome = match state.status.as_str() {
+                    "completed" => Ok(state.output.as_str().map_or_else(|| state.output.to_string(), str::to_owned)),
+                    other => Err(error_message(&state.error).unwrap_or_else(|| format!("the call is still {other}"))),
+                };
+                transcript.calls.extend(call_id.map(|id| (id, outcome)));
+                transcript.answer = text.filter(|_| info.role == "assistant").unwrap_or(transcript.answer);
+            }
+        }
+        Ok(transcript)
+    }
+
+    fn answer_ask(&self, api: &Api, _: &str, ask: &str, answer: Answer) -> Outcome<()> {
+        api.send(&format!("/permission/{ask}/reply"), json!({ "reply": answer }))
+    }
+
+    fn dispose(&self, host: &Host, api: &Api) -> Outcome<()> {
+        let errors_before = host.journal.lock().seen.errors.len();
+        // It answers at once, and tells of the end in an event.
+        api.send("/instance/dispose", json!({}))?;
+        let ended = || {
+            let is_disposed = host.events.disposed.lock().unwrap().contains(&api.folder);
+            if is_disposed {
+                Some(Ok(()))
+            } else {
+                host.has_crashed(std::time::Duration::ZERO).then_some(Err(Ending::Cut))
+            }
+        };
+        wait_for(api.deadline, ended).unwrap_or(Err(api.hung()))?;
+        host.catch_up();
+        let record = host.journal.lock();
+        let failure = record.seen.errors[errors_before..]
+            .iter()
+            .find(|it| it.stage == Stage::Cleanup && it.message.contains("dispose"));
+        failure.map_or(Ok(()), |it| Err(Ending::Failed(it.cause.clone())))
+    }
+
+    fn translate(&self, tool: &str, mut input: Value) -> (String, Value) {
+        let tool = v1_name(tool);
+        if tool == "bash" && input["description"].is_null() {
+            input["description"] = "Runs a command".into();
+        }
+        (
+            tool.to_owned(),
+            if ["read", "write", "edit"].contains(&tool) { rename_key(input, "path", "filePath") } else { input },
+        )
+    }
+}

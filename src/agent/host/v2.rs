@@ -1,0 +1,281 @@
+//! OpenCode 2.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::api::{Api, Outcome, error_message, is_absent};
+use super::layout::Package;
+use super::{Dialect, Host, MODEL, PROVIDER, Transcript, digests_by_name, rename_key, table, v2_name};
+use crate::agent::processes::wait_for;
+use crate::agent::{mcp, model};
+use crate::protocol::JsonObject;
+use crate::protocol::observation::{Ending, Kind, PluginState, Registered};
+use crate::protocol::scenario::Answer;
+use crate::protocol::trial::Visit;
+
+pub struct V2;
+
+#[derive(Deserialize)]
+struct Data<T> {
+    data: T,
+}
+
+#[derive(Deserialize)]
+struct PluginRow {
+    id: Option<String>,
+    source: Source,
+    features: Option<BTreeMap<String, Value>>,
+    state: State,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    target: Option<String>,
+    path: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct State {
+    status: String,
+    error: Value,
+    #[serde(rename = "ref")]
+    reference: Option<String>,
+    content: Vec<Part>,
+    metadata: Value,
+}
+
+/// A message, or a part of one.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Part {
+    #[serde(rename = "type")]
+    kind: String,
+    id: String,
+    text: String,
+    content: Vec<Part>,
+    state: Option<State>,
+    outcome: String,
+    status: String,
+    error: Value,
+}
+
+impl V2 {
+    fn wait(&self, api: &Api, session: &str) -> Outcome<()> {
+        let waited = api.send(&format!("/api/experimental/session/{session}/wait"), json!({}));
+        if !is_absent(&waited) {
+            return waited;
+        }
+        let idle = || match api.get::<Data<Vec<Part>>>(&format!("/api/session/{session}/message?order=desc&limit=1")) {
+            Ok(messages) => messages.data.first().is_none_or(|it| it.kind == "idle").then_some(Ok(())),
+            Err(ending) => Some(Err(ending)),
+        };
+        wait_for(api.deadline, idle).unwrap_or(Err(api.hung()))
+    }
+}
+
+impl Dialect for V2 {
+    fn configure(
+        &self,
+        settings: &mut JsonObject,
+        plugins: Vec<(String, JsonObject)>,
+        tuned: bool,
+        with_mcp: bool,
+        ask: &[String],
+    ) {
+        let mut entries: Vec<Value> =
+            plugins.into_iter().map(|(package, options)| json!({ "package": package, "options": options })).collect();
+        settings.entry("update").or_insert("disable".into());
+        if tuned {
+            // These three poll local ports.
+            entries.splice(0..0, ["lmstudio", "ollama", "vllm"].map(|it| format!("-opencode.provider.{it}").into()));
+            settings.entry("snapshots").or_insert(false.into());
+        }
+        settings.insert("plugins".to_owned(), entries.into());
+        let provider = json!({
+            "package": "@opencode/ai/providers/openai-compatible",
+            "settings": { "baseURL": format!("http://{}/v1", model::ADDRESS), "apiKey": "lab" },
+            "models": { MODEL: { "limit": { "context": 1_000_000, "output": 4000 } } },
+        });
+        table(settings, "providers").insert(PROVIDER.to_owned(), provider);
+        if with_mcp {
+            let server = json!({ "type": "remote", "url": format!("http://{}/mcp", mcp::ADDRESS), "oauth": false });
+            table(table(settings, "mcp"), "servers").insert(mcp::SERVER.to_owned(), server);
+        }
+        // First, because the last rule that matches wins and the author's should.
+        if let Value::Array(rules) = settings.entry("permissions").or_insert(json!([])) {
+            rules.splice(
+                0..0,
+                ask.iter().map(|action| json!({ "action": v2_name(action), "resource": "*", "effect": "ask" })),
+            );
+        }
+    }
+
+    fn cache_folder(&self, spec: &str) -> String {
+        format!("npm/{spec}/1")
+    }
+
+    fn event_path(&self) -> &'static str {
+        "/api/event"
+    }
+
+    fn open(&self, api: &Api) -> Outcome<()> {
+        // This blocks until every setup has ended. Where it is absent or does not, the empty list says to wait.
+        if let Err(ending @ (Ending::Hung(_) | Ending::Cut)) = api.get::<IgnoredAny>("/api/model/default") {
+            return Err(ending);
+        }
+        let listed = || {
+            api.get::<Data<Vec<IgnoredAny>>>("/api/plugin")
+                .map(|rows| (!rows.data.is_empty()).then_some(()))
+                .transpose()
+        };
+        wait_for(api.deadline, listed).unwrap_or(Err(api.hung()))
+    }
+
+    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> Outcome<BTreeMap<String, PluginState>> {
+        let rows = api.get::<Data<Vec<PluginRow>>>("/api/plugin")?.data;
+        host.catch_up();
+        let errors = host.journal.lock().seen.errors.clone();
+        let state = |package: &Package| {
+            let is_it = |row: &&PluginRow| {
+                row.source.target.as_ref() == Some(&package.spec)
+                    || row.source.path.as_ref().is_some_and(|it| std::path::Path::new(it).starts_with(&package.folder))
+            };
+            // A plugin that is listed twice has a second, failed row.
+            let Some(row) = rows.iter().filter(is_it).find_or_first(|row| row.state.status == "active") else {
+                return PluginState::Absent;
+            };
+            if row.state.status == "active" {
+                let has_server = row.features.as_ref().is_none_or(|it| it.get("server") == Some(&Value::Bool(true)));
+                return if has_server { PluginState::Active { id: row.id.clone() } } else { PluginState::NoServer };
+            }
+            let logged = row
+                .state
+                .reference
+                .as_ref()
+                .and_then(|reference| errors.iter().find(|it| it.subject.contains(reference)));
+            let stated = error_message(&row.state.error).unwrap_or_else(|| row.state.status.clone());
+            let error = match logged {
+                Some(logged) if stated == "Plugin failed to load" => logged.cause.clone(),
+                Some(logged) => format!("{stated}\n{}", logged.cause),
+                None => stated,
+            };
+            PluginState::Failed { id: row.id.clone(), error }
+        };
+        Ok(visit
+            .entries
+            .iter()
+            .map(|entry| Package::of_entry(entry, visit))
+            .map(|(name, package)| (name, state(&package)))
+            .collect())
+    }
+
+    fn tools(&self, host: &Host, api: &Api) -> Outcome<Registered> {
+        let reported = wait_for(Duration::from_secs(2), || host.probe(|probe| probe.tools.get(&api.folder).cloned()));
+        reported.ok_or_else(|| Ending::Failed("the host's tools could not be listed".to_owned()))
+    }
+
+    fn list(&self, api: &Api, kind: Kind) -> Outcome<BTreeMap<String, String>> {
+        let (path, defining): (&str, &[&str]) = match kind {
+            Kind::Command => ("command", &["description"]),
+            Kind::Agent => ("agent", &["system"]),
+            Kind::Skill => ("skill", &["description"]),
+            Kind::McpServer => ("mcp", &[]),
+            Kind::Provider => ("provider", &[]),
+            Kind::AuthMethod => ("integration", &["methods"]),
+        };
+        let listed = api.get::<Data<Vec<Value>>>(&format!("/api/{path}"));
+        if is_absent(&listed) { Ok(BTreeMap::new()) } else { Ok(digests_by_name(&listed?.data, defining)) }
+    }
+
+    fn await_mcp(&self, api: &Api) {
+        let is_pending = |server: &Value| server["name"] == mcp::SERVER && server["status"]["status"] == "pending";
+        wait_for(Duration::from_secs(3), || {
+            (!api.get::<Data<Vec<Value>>>("/api/mcp").is_ok_and(|it| it.data.iter().any(is_pending))).then_some(())
+        });
+    }
+
+    fn create_session(&self, api: &Api, titled: bool) -> Outcome<String> {
+        let mut session =
+            json!({ "location": { "directory": api.folder }, "model": { "providerID": PROVIDER, "id": MODEL } });
+        if titled {
+            session["title"] = "lab".into();
+        }
+        Ok(api.post::<Data<Part>>("/api/session", session)?.data.id)
+    }
+
+    fn prompt(&self, api: &Api, session: &str, text: &str) -> Outcome<()> {
+        api.send(&format!("/api/session/{session}/prompt"), json!({ "text": text }))?;
+        self.wait(api, session)
+    }
+
+    fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> Outcome<()> {
+        api.send(&format!("/api/session/{session}/command"), json!({ "name": name, "text": arguments }))?;
+        self.wait(api, session)
+    }
+
+    fn compact(&self, api: &Api, session: &str) -> Outcome<()> {
+        api.send(&format!("/api/session/{session}/compact"), json!({}))?;
+        self.wait(api, session)
+    }
+
+    fn interrupt(&self, api: &Api, session: &str) -> Outcome<()> {
+        api.send(&format!("/api/session/{session}/interrupt"), json!({}))
+    }
+
+    fn transcript(&self, api: &Api, session: &str) -> Outcome<Transcript> {
+        let mut transcript = Transcript::default();
+        let newest_first =
+            api.get::<Data<Vec<Part>>>(&format!("/api/session/{session}/message?order=desc&limit=200"))?.data;
+        for message in newest_first.into_iter().rev() {
+            let failure = || error_message(&message.error).unwrap_or_else(|| format!("the {} failed", message.kind));
+            match message.kind.as_str() {
+                "user" => transcript.error = None,
+                // A failed compaction is followed by a turn that succeeded.
+                "compaction" => transcript.error = (message.status == "failed").then(failure),
+                "assistant" if !message.error.is_null() => transcript.error = Some(failure()),
+                "idle" if message.outcome == "failed" && (transcript.error.is_none() || !message.error.is_null()) => {
+                    transcript.error = Some(failure())
+                }
+                _ => {}
+            }
+            for part in message.content {
+                let Some(state) = part.state else {
+                    transcript.answer = part.text;
+                    continue;
+                };
+                let text = state.content.iter().map(|it| &it.text).join("\n");
+                let outcome = match state.status.as_str() {
+                    // A code-mode tool's error leaves `execute` itself completed.
+                    "completed" if state.metadata["error"] == true && state.metadata["toolCalls"].is_array() => {
+                        Err(text)
+                    }
+                    "completed" => Ok(text),
+                    other => Err(error_message(&state.error).unwrap_or_else(|| format!("the call is still {other}"))),
+                };
+                transcript.calls.insert(part.id, outcome);
+            }
+        }
+        Ok(transcript)
+    }
+
+    fn answer_ask(&self, api: &Api, session: &str, ask: &str, answer: Answer) -> Outcome<()> {
+        api.send(&format!("/api/session/{session}/permission/{ask}/reply"), json!({ "decision": answer }))
+    }
+
+    fn dispose(&self, _: &Host, api: &Api) -> Outcome<()> {
+        let disposed = api.call::<IgnoredAny>("DELETE", "/api/debug/location", None);
+        // Cleanups then run when the host is stopped.
+        if is_absent(&disposed) { Ok(()) } else { disposed.map(drop) }
+    }
+
+    fn translate(&self, tool: &str, input: Value) -> (String, Value) {
+        let takes_a_file = ["read", "write", "edit"].contains(&tool);
+        (v2_name(tool).to_owned(), if takes_a_file { rename_key(input, "filePath", "path") } else { input })
+    }
+}

@@ -1,0 +1,129 @@
+//! Runs one trial in an otherwise empty sandbox, so that all that happens there belongs to it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::files::Snapshot;
+use super::host::{Host, layout};
+use super::journal::{Journal, MOST_EVENTS};
+use super::mcp::{self, Mcp};
+use super::model::{self, Model};
+use super::services::Services;
+use super::watch::names;
+use super::web::Web;
+use super::{extension, processes, scenario, visits};
+use crate::protocol::observation::Observation;
+use crate::protocol::trial::{Depth, Trial, Work};
+use crate::protocol::{Variables, paths};
+use crate::{pattern, text};
+
+/// All that stands around a host.
+pub struct Surroundings<'a> {
+    pub trial: &'a Trial,
+    pub journal: Journal,
+    pub model: Arc<Model>,
+    pub services: Services<'a>,
+    pub env: Variables,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn raise(trial: &'a Trial, web: &'a Web, journal: &Journal, password: &str) -> Result<Surroundings<'a>> {
+        layout::lay_out(trial)?;
+        let model =
+            Arc::new(Model { online: trial.visits.iter().any(|it| it.depth == Depth::Online), ..Model::default() });
+        web.listen(model::ADDRESS, None, model.clone())?;
+        web.listen(mcp::ADDRESS, None, Arc::new(Mcp))?;
+        let services = Services::start(trial, web, journal)?;
+        names::serve(web, services.addresses(), journal.clone())?;
+        let env = layout::environment(trial, password).into_iter().chain(services.variables()).collect();
+        Ok(Surroundings { trial, journal: journal.clone(), model, services, env })
+    }
+
+    pub fn boot(&self) -> Result<Host, String> {
+        Host::boot(self.trial, &self.env, &self.journal, self.model.clone())
+            .map_err(|how| format!("OpenCode {} did not start: {how}", self.trial.host))
+    }
+}
+
+pub fn run(trial: &Trial) -> Observation {
+    let journal = Journal::new(trial.plugins().flat_map(|plugin| plugin.markers.clone()).collect());
+    let password = uuid::Uuid::new_v4().simple().to_string();
+    let outcome = conduct(trial, &journal, &password);
+    processes::kill_all();
+    processes::take_exceeded();
+    let mut record = journal.lock();
+    record.close_interval();
+    let observation = Observation {
+        not_started: outcome.err().map(|error| format!("{error:#}")),
+        log: record.log.text(),
+        ..std::mem::take(&mut record.seen)
+    };
+    without_secrets(&observation, &secrets_of(trial, password))
+}
+
+fn conduct(trial: &Trial, journal: &Journal, password: &str) -> Result<()> {
+    let web = Web::start()?;
+    let mut surroundings = Surroundings::raise(trial, &web, journal, password)?;
+    match &trial.work {
+        Work::Visits => {
+            let watched = [paths::HOME, paths::TMP, paths::PROJECTS];
+            let before = Snapshot::of(watched);
+            visits::run(
+                trial,
+                &surroundings.boot().map_err(anyhow::Error::msg)?,
+                &surroundings.services.process_groups(),
+            );
+            processes::kill_all();
+            // For each folder apart, so that a flood in one cannot hide a write in another.
+            let changes = Snapshot::of(watched).changes_since(&before);
+            let in_folder = |folder: &'static str| {
+                changes.iter().filter(move |it| it.starts_with(folder)).take(MOST_EVENTS).cloned()
+            };
+            journal.lock().seen.writes.extend(watched.into_iter().flat_map(in_folder));
+        }
+        Work::Scenario { steps, .. } => scenario::run(steps, &mut surroundings)?,
+        Work::Extension(module) => extension::run(module, &surroundings)?,
+    }
+    Ok(())
+}
+
+/// The server's password, and whatever the manifest gives under a name that says it is secret.
+fn secrets_of(trial: &Trial, password: String) -> Vec<String> {
+    fn gather(name: &str, value: &Value, secrets: &mut Vec<String>) {
+        match value {
+            Value::String(text)
+                if text.len() >= 8 && pattern!("(?i)(key|token|secret|password|credential)s?$").is_match(name) =>
+            {
+                secrets.push(text.clone())
+            }
+            Value::Object(members) => members.iter().for_each(|(name, value)| gather(name, value, secrets)),
+            _ => {}
+        }
+    }
+    let mut secrets = vec![password];
+    let options = trial.plugins().map(|plugin| &plugin.options).chain(trial.visits.iter().map(|visit| &visit.settings));
+    options.flatten().for_each(|(name, value)| gather(name, value, &mut secrets));
+    trial.env.iter().for_each(|(name, value)| gather(name, &value.as_str().into(), &mut secrets));
+    secrets
+}
+
+/// Cleans every text of the observation here, so that no later step can forget to.
+fn without_secrets(observation: &Observation, secrets: &[String]) -> Observation {
+    fn clean(value: &mut Value, scrub: &dyn Fn(&str) -> String) {
+        match value {
+            Value::String(text) => *text = scrub(text),
+            Value::Array(items) => items.iter_mut().for_each(|it| clean(it, scrub)),
+            Value::Object(members) => members.values_mut().for_each(|it| clean(it, scrub)),
+            _ => {}
+        }
+    }
+    let scrub = |text: &str| {
+        secrets.iter().fold(text::mask_credentials(&text::plain(text)), |text, secret| text.replace(secret, text::MASK))
+    };
+    let mut value = serde_json::to_value(observation).expect("plain data serialises");
+    clean(&mut value, &scrub);
+    serde_json::from_value(value)
+        .unwrap_or_else(|error| Observation { not_started: Some(error.to_string()), ..Observation::default() })
+}

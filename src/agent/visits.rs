@@ -1,0 +1,124 @@
+//! Takes a host through a trial's projects and to its end.
+
+use std::time::{Duration, Instant};
+
+use super::exercise::exercise;
+use super::host::{Host, Outcome, Project};
+use super::processes::{running_except, wait_for};
+use crate::host::Generation;
+use crate::protocol::observation::{Ending, Kind, PluginState, Process, Shutdown, Stage, VisitSeen};
+use crate::protocol::paths;
+use crate::protocol::trial::{Depth, Neighbour, Trial, Visit};
+
+/// `services` are the process groups of the services' commands.
+pub fn run(trial: &Trial, host: &Host, services: &[i32]) {
+    let mut all = Vec::new();
+    let reached_end = visit_all(trial, host, services, &mut all).is_some() && !host.has_crashed(Duration::ZERO);
+    let shutdown = reached_end.then(|| shut_down(trial, host, services));
+    if !reached_end {
+        host.has_crashed(Duration::ZERO);
+    }
+    let seen = &mut host.journal.lock().seen;
+    (seen.visits, seen.shutdown) = (all, shutdown);
+}
+
+/// `None` when the host hangs or is gone.
+fn visit_all(trial: &Trial, host: &Host, services: &[i32], all: &mut Vec<VisitSeen>) -> Option<()> {
+    let mut open = Vec::new();
+    for (index, visit) in trial.visits.iter().enumerate() {
+        let project = host.project(paths::project(index));
+        all.push(self::open(host, &project, visit));
+        let seen = all.last_mut().expect("just pushed");
+        (!seen.setup.is_fatal()).then_some(())?;
+        if visit.recorded {
+            seen.hooks = host.probe(|probe| probe.hooks.clone());
+        }
+        let has_purpose =
+            if visit.recorded { !seen.hooks.is_empty() } else { visit.entries.is_empty() || any_active(seen) };
+        if visit.depth != Depth::Load && seen.setup.is_done() && has_purpose {
+            exercise(host, &project, visit, seen);
+            (![&seen.prompt, &seen.compaction].into_iter().flatten().any(|it| it.ending.is_fatal())).then_some(())?;
+        }
+        if index == 0 {
+            note_long_lived(host, services);
+        }
+        open.push((index, project));
+        if trial.visits.get(index + 1).is_some_and(|next| next.overlaps) {
+            continue;
+        }
+        while let Some((index, project)) = open.pop() {
+            let seen = &mut all[index];
+            let ending = dispose(host, &project);
+            if trial.visits[index].recorded {
+                seen.hooks = host.probe(|probe| probe.hooks.clone());
+            }
+            // V1's event about a failed import may have trailed the reply, but not the disposal.
+            if trial.host.generation() == Generation::V1 && index + 1 == all.len() && all[index].setup.is_done() {
+                all[index].states =
+                    project.dialect.states(host, &project.api, &trial.visits[index]).unwrap_or_default();
+            }
+            (!all[index].cleanup.insert(ending).is_fatal()).then_some(())?;
+        }
+    }
+    Some(())
+}
+
+fn any_active(seen: &VisitSeen) -> bool {
+    seen.states.iter().any(|(name, state)| name != Neighbour::NAME && matches!(state, PluginState::Active { .. }))
+}
+
+pub fn open(host: &Host, project: &Project, visit: &Visit) -> VisitSeen {
+    host.enter(Stage::Setup);
+    let (mut seen, started) = (VisitSeen::default(), Instant::now());
+    let (api, dialect) = (project.api.within(host.timeouts.setup.duration()), project.dialect);
+    let mut look = || -> Outcome<()> {
+        dialect.open(&api)?;
+        seen.load_ms = started.elapsed().as_millis() as u64;
+        seen.states = dialect.states(host, &api, visit)?;
+        seen.markers_loaded = host.probe(|probe| probe.loaded.get(&api.folder).is_some_and(|count| *count >= 2));
+        if seen.markers_loaded {
+            seen.registered = dialect.tools(host, &api)?;
+            seen.tools_at_setup = seen.registered.tools.iter().map(|tool| tool.id.clone()).collect();
+        }
+        for kind in [Kind::Command, Kind::Agent, Kind::Skill, Kind::McpServer, Kind::Provider, Kind::AuthMethod] {
+            seen.registered.listed.insert(kind, dialect.list(&api, kind)?);
+        }
+        Ok(())
+    };
+    seen.setup = host.conclude(look());
+    if !visit.entries.is_empty() && !any_active(&seen) {
+        host.journal.lock().mark_failed(&Stage::Setup);
+    }
+    seen
+}
+
+pub fn dispose(host: &Host, project: &Project) -> Ending {
+    host.enter(Stage::Cleanup);
+    host.conclude(project.dialect.dispose(host, &project.api.within(host.timeouts.cleanup.duration())))
+}
+
+/// A child counts as long-lived only if it is still there a moment later.
+fn note_long_lived(host: &Host, services: &[i32]) {
+    let children = || running_except(Some(host.id()), services);
+    wait_for(Duration::from_millis(500), || children().iter().all(|it| it.inherited.is_empty()).then_some(()));
+    let commands = host.probe(|probe| probe.mcp_commands.clone());
+    let mark =
+        |it: Process| Process { is_mcp_server: commands.iter().any(|command| it.command.ends_with(command)), ..it };
+    let children = children().into_iter().map(mark).collect();
+    host.journal.lock().seen.long_lived = children;
+}
+
+fn shut_down(trial: &Trial, host: &Host, services: &[i32]) -> Shutdown {
+    let alive_before = host.answers();
+    host.enter(Stage::Shutdown);
+    let exit = host.terminate();
+    if !exit.is_done() {
+        host.journal.lock().mark_failed(&Stage::Shutdown);
+        host.kill();
+    }
+    let is_declared =
+        |it: &Process| trial.plugins().flat_map(|plugin| &plugin.daemons).any(|daemon| it.command.contains(daemon));
+    let leftovers = || running_except(None, services).into_iter().filter(|it| !is_declared(it)).collect::<Vec<_>>();
+    wait_for(trial.timeouts.orphans.duration(), || leftovers().is_empty().then_some(()));
+    Shutdown { alive_before, exit, port_released: !host.port_is_open(), leftovers: leftovers() }
+}

@@ -1,0 +1,4 @@
+//! Watches the host from outside, with no capabilities.
+
+pub mod names;
+pub mod syscalls;

@@ -1,0 +1,109 @@
+//! The agent's HTTP servers. They share one thread, so a plugin that exhausts the process limit cannot starve them.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::{Bytes, Incoming};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpSocket;
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::oneshot;
+use tokio::task::{JoinHandle, JoinSet};
+use tokio_rustls::TlsAcceptor;
+
+pub const LARGEST_BODY: usize = 16 << 20;
+
+pub type Request = hyper::Request<Bytes>;
+pub type Response = hyper::Response<Full<Bytes>>;
+
+pub trait Handler: Send + Sync + 'static {
+    /// `None` drops the connection.
+    fn handle(&self, request: Request) -> impl Future<Output = Option<Response>> + Send;
+
+    /// A request was not read, being too large or cut short.
+    fn missed(&self) {}
+}
+
+pub fn response(status: u16, content_type: &str, body: impl Into<Bytes>) -> Option<Response> {
+    hyper::Response::builder().status(status).header("content-type", content_type).body(Full::new(body.into())).ok()
+}
+
+/// Dropping it closes every listener and connection.
+pub struct Web {
+    runtime: Handle,
+    running: Option<(oneshot::Sender<()>, std::thread::JoinHandle<()>)>,
+}
+
+impl Web {
+    pub fn start() -> Result<Web> {
+        let (runtime, (stop, stopped)) = (Builder::new_current_thread().enable_all().build()?, oneshot::channel());
+        let handle = runtime.handle().clone();
+        let thread = std::thread::Builder::new().spawn(move || drop(runtime.block_on(stopped)))?;
+        Ok(Web { runtime: handle, running: Some((stop, thread)) })
+    }
+
+    pub fn runtime(&self) -> &Handle {
+        &self.runtime
+    }
+
+    pub fn listen(
+        &self,
+        address: SocketAddr,
+        tls: Option<TlsAcceptor>,
+        handler: Arc<impl Handler>,
+    ) -> Result<JoinHandle<()>> {
+        let _inside = self.runtime.enter();
+        let socket = TcpSocket::new_v4()?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address).with_context(|| format!("cannot listen on {address}"))?;
+        let listener = socket.listen(128)?;
+        Ok(self.runtime.spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((stream, _)) = listener.accept().await {
+                while connections.try_join_next().is_some() {}
+                let _ = stream.set_nodelay(true);
+                let (tls, handler) = (tls.clone(), handler.clone());
+                connections.spawn(async move {
+                    match tls {
+                        Some(tls) => converse(tls.accept(stream).await.ok()?, handler).await,
+                        None => converse(stream, handler).await,
+                    }
+                });
+            }
+        }))
+    }
+
+    /// Closes a listener and its connections before it returns.
+    pub fn close(&self, listener: JoinHandle<()>) {
+        listener.abort();
+        let _ = self.runtime.block_on(listener);
+    }
+}
+
+impl Drop for Web {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, handler: Arc<impl Handler>) -> Option<()> {
+    let answer = |request: hyper::Request<Incoming>| {
+        let handler = handler.clone();
+        async move {
+            let (head, body) = request.into_parts();
+            let body = Limited::new(body, LARGEST_BODY).collect().await.inspect_err(|_| handler.missed()).ok();
+            let Some(body) = body else { return Err(std::io::Error::other("unread")) };
+            let response = handler.handle(Request::from_parts(head, body.to_bytes())).await;
+            response.ok_or_else(|| std::io::Error::other("dropped"))
+        }
+    };
+    // A client that sends and leaves at once must still be heard.
+    let mut server = hyper::server::conn::http1::Builder::new();
+    server.half_close(true).serve_connection(TokioIo::new(stream), hyper::service::service_fn(answer)).await.ok()
+}

@@ -1,0 +1,281 @@
+//! From a staged folder to the tarball that its author would publish.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::manager::{self, Kind, Manager};
+use super::network::Network;
+use super::packaging::{Breakage, Step};
+use super::workshop::{OUTPUT, TOOLS, Workshop};
+use super::{Builder, breakage, broken};
+use crate::cache::{Entry, Shelf};
+use crate::manifest::PluginFile;
+use crate::package_json::PackageJson;
+use crate::pattern;
+use crate::stage::Staged;
+use crate::stage::tarball::Tarball;
+use crate::stage::workspace::Member;
+use crate::text::shell_word;
+
+const SOURCE: &str = "/lab/work/source";
+/// All that an install adds to the source, when no script of anyone's runs.
+const INSTALLED: [&str; 4] = ["node_modules", ".yarn", ".pnp.cjs", ".pnp.loader.mjs"];
+/// `prepare` scripts install git hooks and builds ask for the commit, so both need a repository.
+const MAKE_REPOSITORY: &str = "git init -q && GIT_AUTHOR_DATE='@1000000000 +0000' GIT_COMMITTER_DATE='@1000000000 +0000' \
+    git -c user.name=lab -c user.email=lab@lab.invalid commit -q --allow-empty -m source";
+
+pub struct Packed {
+    pub tarball: Tarball,
+    /// Workspace members that the published package depends on.
+    pub siblings: Vec<Tarball>,
+    pub record: Record,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Record {
+    pub log: String,
+    /// Withheld credentials that a pack of the real folder would include.
+    pub published_placeholders: Vec<String>,
+    pub publish_script_failure: Option<String>,
+}
+
+struct Job<'a> {
+    builder: &'a Builder<'a>,
+    staged: &'a Staged,
+    declared: &'a PluginFile,
+    manager: Manager,
+    /// Opened when the first tarball is not in the cache; then installed, with the siblings built.
+    workshop: Option<Workshop<'a>>,
+}
+
+impl Builder<'_> {
+    pub(super) fn pack(&self, staged: &Staged, declared: &PluginFile) -> Result<Packed> {
+        let commands: Vec<&str> =
+            declared.build.install.iter().chain(&declared.build.command).map(String::as_str).collect();
+        let manager = Manager::of(staged, &commands, self.sandboxes.arch());
+        let withheld: Vec<_> = staged.tree.withheld.keys().collect();
+        let key = crate::digest::of_value(&(
+            self.environment(),
+            staged.tree.staged_digests(),
+            withheld,
+            &declared.build,
+            &declared.install,
+            &staged.plugin.folder,
+        ));
+        let mut job = Job { builder: self, staged, declared, manager, workshop: None };
+        let read = |entry: &Entry| {
+            Tarball::read(&entry.path)
+                .map_err(|error| broken(Step::Pack, format!("the packed tarball is not usable: {error:#}")))
+        };
+
+        let entry = self.cache.obtain(Shelf::Packages, &key, self.fresh_since, |file| {
+            Ok(Some(serde_json::to_string(&job.pack_plugin(file)?)?))
+        })?;
+        let mut siblings = Vec::new();
+        for member in published_siblings(staged) {
+            let pack = |file: &mut File| job.pack_member(member, file).map(|()| None);
+            siblings.push(read(&self.cache.obtain(
+                Shelf::Packages,
+                &(&key, &member.folder),
+                self.fresh_since,
+                pack,
+            )?)?);
+        }
+        Ok(Packed {
+            tarball: read(&entry)?,
+            siblings,
+            record: serde_json::from_str(entry.remark.as_deref().unwrap_or_default())?,
+        })
+    }
+
+    /// What a cached build depends on, its sources aside.
+    pub(super) fn environment(&self) -> impl Serialize + use<> {
+        (env!("CARGO_PKG_VERSION"), self.sandboxes.toolchain(), Network::of_caller().registry_setting)
+    }
+}
+
+/// A private member is left out: it cannot be published, so no user could install it.
+fn published_siblings(staged: &Staged) -> Vec<&Member> {
+    let mut needed = vec![&staged.plugin];
+    for member in staged.siblings.iter().rev().filter(|member| !member.package.is_private()) {
+        if needed.iter().any(|it| it.package.runtime_dependencies().any(|(name, _)| *name == member.package.name)) {
+            needed.push(member);
+        }
+    }
+    needed.split_off(1)
+}
+
+fn folder_of(member: &Member) -> String {
+    format!("{SOURCE}/{}", member.folder)
+}
+
+impl<'a> Job<'a> {
+    fn pack_plugin(&mut self, file: &mut File) -> Result<Record> {
+        let publish_script_failure = self.build_plugin()?;
+        self.pack_member(&self.staged.plugin, file)?;
+        let log = self.workshop()?.log.clone();
+        Ok(Record { log, publish_script_failure, published_placeholders: self.published_placeholders()? })
+    }
+
+    /// Gives the failure of a `prepublishOnly` that could be done without.
+    fn build_plugin(&mut self) -> Result<Option<String>> {
+        let (package, folder) = (&self.staged.plugin.package, folder_of(&self.staged.plugin));
+        let (build, publish) = (self.manager.run("build"), self.manager.run("prepublishOnly"));
+        let declared = &self.declared.build;
+        let workshop = self.workshop()?;
+        let mut run = |command: &str| workshop.step(Step::Build, &folder, command, &[]);
+        if let Some(command) = &declared.command {
+            return run(command).map(|()| None);
+        }
+        let runs_build =
+            |script| package.script(script).is_some_and(|it| pattern!(r"^\w+( run)? build *($|&&)").is_match(it));
+        match (package.script("build"), package.script("prepublishOnly")) {
+            _ if declared.root_entry => Ok(None),
+            (None, None) => Ok(None),
+            (Some(_), None) if runs_build("prepack") => Ok(None),
+            (Some(_), None) => run(&build).map(|()| None),
+            (None, Some(_)) => run(&publish).map(|()| None),
+            (Some(_), Some(_)) => {
+                if !runs_build("prepublishOnly") {
+                    run(&build)?;
+                }
+                // It often runs tests or release checks that need more than a sandbox has.
+                let Err(failure) = breakage(run(&publish))? else { return Ok(None) };
+                run(&build).map(|()| Some(failure.cause))
+            }
+        }
+    }
+
+    fn pack_member(&mut self, member: &Member, file: &mut File) -> Result<()> {
+        let command = self.manager.pack(OUTPUT);
+        let workshop = self.workshop()?;
+        workshop.must(SOURCE, &format!("rm -rf {OUTPUT} && mkdir {OUTPUT}"))?;
+        workshop.step(Step::Pack, &folder_of(member), &command, &[])?;
+        workshop.step(Step::Pack, OUTPUT, "mv ./*.tgz packed", &[])?;
+        workshop.fetch_file(OUTPUT, "packed", file)
+    }
+
+    /// Puts an empty file in the place of each withheld credential and asks npm which of them it would publish.
+    fn published_placeholders(&mut self) -> Result<Vec<String>> {
+        let plugin = &self.staged.plugin;
+        let inside = self
+            .staged
+            .tree
+            .withheld
+            .keys()
+            .filter_map(|path| Path::new(path).strip_prefix(&plugin.folder).ok()?.to_str());
+        let withheld: Vec<&str> = inside.collect();
+        if withheld.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (folder, workshop) = (folder_of(plugin), self.workshop()?);
+        workshop.write_files(&folder, withheld.iter().map(|path| (*path, &[][..])))?;
+        // npm 10 runs `prepare` even under --ignore-scripts, so scripts get a shell that does nothing.
+        let pack = format!("npm pack --force --ignore-scripts --script-shell true --pack-destination {OUTPUT}");
+        workshop.must(&folder, &format!("{pack} && mv {OUTPUT}/*.tgz {OUTPUT}/probe"))?;
+        let mut probe = tempfile::NamedTempFile::new()?;
+        workshop.fetch_file(OUTPUT, "probe", &mut probe)?;
+        let files = Tarball::read(probe.path())?.files;
+        Ok(withheld.into_iter().filter(|path| files.contains_key(*path)).map(str::to_owned).collect())
+    }
+
+    fn workshop(&mut self) -> Result<&mut Workshop<'a>> {
+        if self.workshop.is_none() {
+            let needs_compiler =
+                |error: &anyhow::Error| error.downcast_ref::<Breakage>().is_some_and(|it| it.log.contains("gyp ERR!"));
+            self.workshop = Some(
+                self.prepare(false)
+                    .or_else(|error| if needs_compiler(&error) { self.prepare(true) } else { Err(error) })?,
+            );
+        }
+        Ok(self.workshop.as_mut().expect("just set"))
+    }
+
+    fn prepare(&self, compiler: bool) -> Result<Workshop<'a>> {
+        let mut workshop = Workshop::open(self.builder, compiler)?;
+        for tool in &self.manager.tools {
+            workshop.link.unpack_file(TOOLS, &self.builder.tool(tool)?.path)?;
+        }
+        self.configure(&mut workshop)?;
+        workshop.link.unpack(SOURCE, |stream| self.staged.tree.write_tar(stream))?;
+        workshop.must(SOURCE, MAKE_REPOSITORY)?;
+        self.install(&mut workshop)?;
+        for sibling in self.staged.siblings.iter().filter(|it| it.package.script("build").is_some()) {
+            workshop.step(Step::Build, &folder_of(sibling), &self.manager.run("build"), &[])?;
+        }
+        Ok(workshop)
+    }
+
+    fn configure(&self, workshop: &mut Workshop) -> Result<()> {
+        if matches!(self.manager.kind, Kind::Yarn | Kind::YarnClassic) {
+            // Yarn has a default registry of its own, which a mirror for npm does not replace.
+            let registry = workshop.must(TOOLS, "npm config get registry")?.trim().to_owned();
+            let classic = format!("registry {}\ndisable-self-update-check true\n", serde_json::to_string(&registry)?);
+            let modern = format!("npmRegistryServer: {}\n", serde_json::to_string(&registry)?);
+            workshop.write_files(
+                crate::protocol::paths::HOME,
+                [(".yarnrc", classic.as_bytes()), (".yarnrc.yml", modern.as_bytes())],
+            )?;
+        }
+        // So that the cached install holds the packages themselves.
+        workshop.env.insert("YARN_ENABLE_GLOBAL_CACHE".to_owned(), "false".to_owned());
+        workshop.write_files(manager::SCRIPTS_OFF_FOLDER, [manager::SCRIPTS_OFF_FILE])
+    }
+
+    fn install(&self, workshop: &mut Workshop) -> Result<()> {
+        let (staged, scripts) = (self.staged, self.declared.install.scripts);
+        let mut env = if scripts { Vec::new() } else { manager::SCRIPTS_OFF.to_vec() };
+        // Later Yarns refuse a setting that they do not know.
+        if !scripts && self.manager.kind != Kind::Yarn {
+            env.push(("YARN_IGNORE_SCRIPTS", "true"));
+        }
+        if let Some(command) = &self.declared.build.install {
+            return workshop.step(Step::Install, &folder_of(&staged.plugin), command, &env);
+        }
+        let package = &staged.plugin.package;
+        let is_built = self.declared.build.command.is_some() || !manager::build_scripts(package).is_empty();
+        let is_needed = is_built || package.bundles_dependencies() || self.manager.locked;
+        let has_nothing_to_install = package.all_dependencies().next().is_none() && !scripts;
+        if !staged.in_workspace && self.manager.kind != Kind::Yarn && (!is_needed || has_nothing_to_install) {
+            return Ok(());
+        }
+        let command = self.manager.install(scripts);
+        let Some(inputs) = self.install_inputs().filter(|_| !scripts) else {
+            return workshop.step(Step::Install, SOURCE, &command, &env);
+        };
+        let mut installed_now = false;
+        let key = (self.builder.environment(), &self.manager, inputs);
+        let entry = self.builder.cache.obtain(Shelf::Dependencies, &key, self.builder.fresh_since, |file| {
+            installed_now = true;
+            workshop.step(Step::Install, SOURCE, &command, &env)?;
+            workshop.fetch_archive(SOURCE, &INSTALLED, file).map(|()| None)
+        })?;
+        if !installed_now {
+            workshop.log += &format!("Reused the result of {}.\n", shell_word(&command));
+            workshop.link.unpack_file(SOURCE, &entry.path)?;
+        }
+        Ok(())
+    }
+
+    /// The digests of the files that decide an install, unless it may read any file.
+    fn install_inputs(&self) -> Option<crate::digest::FileDigests> {
+        let tree = &self.staged.tree;
+        let manifests = tree.paths().filter(|path| Path::new(path).ends_with("package.json"));
+        let reads_sources = |package: PackageJson| {
+            package.all_dependencies().any(|(_, range)| pattern!(r"^(file:|portal:|\.|/)").is_match(range))
+        };
+        if manifests.filter_map(|path| PackageJson::parse(tree.text(path)?.as_bytes()).ok()).any(reads_sources) {
+            return None;
+        }
+        if self.manager.kind == Kind::Yarn && !self.manager.locked {
+            return None;
+        }
+        let decides = pattern!(
+            r"(^|/)(package\.json|[\w-]+-(lock|shrinkwrap|workspace)\.\w+|\w+\.lockb?|\.npmrc|\.yarnrc.*|bunfig\.toml|\.pnpmfile\.\w+|\.yarn/.*)$|\.(patch|tgz)$"
+        );
+        Some(tree.staged_digests().into_iter().filter(|(path, _)| decides.is_match(path)).collect())
+    }
+}

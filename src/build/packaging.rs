@@ -1,0 +1,95 @@
+//! What came of packaging one plugin, as plain data for the checks.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::manifest::{Plugin, PluginFile};
+use crate::package_json::PackageJson;
+use crate::pattern;
+use crate::stage::entry::{self, EntryPoint};
+use crate::stage::tarball::Tarball;
+
+#[derive(Debug)]
+pub struct Packaging {
+    pub declared: PluginFile,
+    pub source_package: PackageJson,
+    pub breakage: Option<Breakage>,
+    pub publish_script_failure: Option<String>,
+    pub tarball: Option<Tarball>,
+    /// Files that publishing would disclose, with what each holds.
+    pub leaks: BTreeMap<String, &'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Install,
+    Build,
+    Pack,
+    /// Installing the tarball as the host would.
+    HostInstall,
+}
+
+/// A step that failed through the plugin's own fault.
+#[derive(Debug)]
+pub struct Breakage {
+    pub step: Step,
+    pub cause: String,
+    pub log: String,
+}
+
+impl fmt::Display for Breakage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Breakage {}
+
+impl Packaging {
+    pub fn new(plugin: &Plugin, source_package: PackageJson) -> Packaging {
+        let declared = plugin.declared.clone();
+        Packaging {
+            declared,
+            source_package,
+            breakage: None,
+            publish_script_failure: None,
+            tarball: None,
+            leaks: BTreeMap::new(),
+        }
+    }
+
+    pub fn accept(&mut self, tarball: Tarball) {
+        self.leaks.extend(tarball.secrets.clone());
+        self.tarball = Some(tarball);
+    }
+
+    pub fn entry(&self) -> Option<EntryPoint> {
+        Some(entry::resolve(self.tarball.as_ref()?, &self.declared))
+    }
+
+    /// Why no user could install the packed `package.json`.
+    pub fn metadata_problems(&self) -> Vec<String> {
+        let Some(Tarball { package, .. }) = &self.tarball else { return Vec::new() };
+        let mut problems = Vec::new();
+        if !pattern!(r"^(@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*$").is_match(&package.name) {
+            problems.push(format!("`name` is \"{}\", which npm does not accept", package.name));
+        }
+        if !pattern!(r"^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$").is_match(&package.version) {
+            problems.push(format!("`version` is \"{}\", which is not a version", package.version));
+        }
+        for (name, range) in package.runtime_dependencies() {
+            if pattern!(r"^(workspace:|catalog:|link:|portal:|patch:|file:(\.\./|/))").is_match(range) {
+                problems.push(format!(
+                    "the dependency \"{name}\": \"{range}\" means nothing outside the author's repository"
+                ));
+            }
+        }
+        problems
+    }
+
+    /// The tarball, if there is any point in loading it.
+    pub fn installable(&self) -> Option<&Tarball> {
+        let is_sound = self.breakage.is_none() && self.metadata_problems().is_empty();
+        self.tarball.as_ref().filter(|_| is_sound && !matches!(self.entry(), Some(EntryPoint::Missing(_))))
+    }
+}

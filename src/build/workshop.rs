@@ -1,0 +1,145 @@
+//! One build sandbox: runs commands in it, keeps their log, and tells whose fault a failure is.
+
+use std::fs::File;
+use std::io;
+
+use anyhow::{Context, Result, bail};
+
+use super::Builder;
+use super::network::Network;
+use super::packaging::{Breakage, Step};
+use crate::host::Generation;
+use crate::protocol::{Script, ScriptResult, Variables, paths};
+use crate::sandbox::{Link, Purpose};
+use crate::stage::MOST_BYTES;
+use crate::stage::tree::append_file;
+use crate::{pattern, text};
+
+pub const TOOLS: &str = "/lab/work/tools";
+pub const OUTPUT: &str = "/lab/work/output";
+const LARGEST_LAYER: u64 = 8 << 30;
+
+pub struct Workshop<'a> {
+    builder: &'a Builder<'a>,
+    pub link: Link,
+    pub env: Variables,
+    pub log: String,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn open(builder: &'a Builder<'a>, compiler: bool) -> Result<Workshop<'a>> {
+        let Network { mut env, files, .. } = Network::of_caller();
+        let settings = [
+            ("HOME", paths::HOME),
+            ("PATH", &format!("{TOOLS}/bin:{}", paths::SEARCH_PATH)),
+            ("LANG", "C.UTF-8"),
+            ("CI", "true"),
+            ("NO_COLOR", "1"),
+            ("npm_config_audit", "false"),
+            ("npm_config_fund", "false"),
+            ("npm_config_update_notifier", "false"),
+            ("npm_config_fetch_retries", "1"),
+            ("npm_config_fetch_retry_mintimeout", "500"),
+            ("YARN_ENABLE_TELEMETRY", "false"),
+        ];
+        env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let link = builder.sandboxes.open(Purpose::Build { compiler })?;
+        let mut workshop = Workshop { builder, link, env, log: String::new() };
+        workshop.write_files(paths::HOME, files.iter().map(|(name, text)| (*name, text.as_bytes())))?;
+        Ok(workshop)
+    }
+
+    pub fn write_files<'f>(
+        &mut self,
+        folder: &str,
+        files: impl IntoIterator<Item = (&'f str, &'f [u8])>,
+    ) -> Result<()> {
+        self.link.unpack(folder, |stream| {
+            let mut archive = tar::Builder::new(stream);
+            files.into_iter().try_for_each(|(name, content)| append_file(&mut archive, name, content))?;
+            archive.finish()
+        })
+    }
+
+    pub fn run(&mut self, folder: &str, command: &str, extra: &[(&str, &str)]) -> Result<ScriptResult> {
+        tracing::info!("{command}");
+        let env = self
+            .env
+            .clone()
+            .into_iter()
+            .chain(extra.iter().map(|(name, value)| (name.to_string(), value.to_string())))
+            .collect();
+        let seconds = self.builder.deadline.0.ceil() as u64;
+        let mut result =
+            self.link.run(Script { command: command.to_owned(), folder: folder.to_owned(), env, seconds })?;
+        result.output = text::mask_credentials(&text::plain(&result.output));
+        self.log += &format!("$ {command}\n{}\n", result.output);
+        Ok(result)
+    }
+
+    /// Runs a command of the lab's own.
+    pub fn must(&mut self, folder: &str, command: &str) -> Result<String> {
+        let result = self.run(folder, command, &[])?;
+        anyhow::ensure!(result.succeeded(), "{}", explain(&result));
+        Ok(result.output)
+    }
+
+    /// Runs a command whose failure is the plugin's, unless the registry is what failed.
+    pub fn step(&mut self, step: Step, folder: &str, command: &str, extra: &[(&str, &str)]) -> Result<()> {
+        let result = self.run(folder, command, extra)?;
+        if result.succeeded() {
+            return Ok(());
+        }
+        let cause = format!("`{command}` failed: {}", explain(&result));
+        let damaged = pattern!(r"\b(EINTEGRITY|TAR_BAD_ARCHIVE|Z_BUF_ERROR|Z_DATA_ERROR|ECONNRESET|E5\d\d|E429)\b");
+        // Here npm alone is speaking, about versions that it chose itself.
+        if step == Step::HostInstall && damaged.is_match(&result.output) {
+            bail!("the registry did not deliver a dependency whole: {cause}");
+        }
+        if step != Step::Pack && sounds_like_network(&result) {
+            // In a new sandbox, where the plugin's code has had no say.
+            let probe = format!("npm view {} name --prefer-online", Generation::V2.package());
+            Workshop::open(self.builder, false)?
+                .must(paths::HOME, &probe)
+                .with_context(|| format!("the registry does not answer, so {cause}"))?;
+        }
+        Err(Breakage { step, cause, log: self.log.clone() }.into())
+    }
+
+    /// Copies out the one file under `root` with that name.
+    pub fn fetch_file(&mut self, root: &str, name: &str, into: &mut impl io::Write) -> Result<()> {
+        let copied = self.link.collect(root, &[name], |stream| {
+            let mut archive = tar::Archive::new(stream);
+            let mut files =
+                archive.entries()?.flatten().filter(|it| it.header().entry_type().is_file() && it.size() <= MOST_BYTES);
+            files.next().map(|mut file| io::copy(&mut file, into)).transpose()
+        })?;
+        copied.map(drop).with_context(|| format!("{name} is missing, or larger than 1 GiB"))
+    }
+
+    pub fn fetch_archive(&mut self, root: &str, names: &[&str], into: &mut File) -> Result<()> {
+        let bytes =
+            self.link.collect(root, names, |stream| io::copy(&mut io::Read::take(stream, LARGEST_LAYER), into))?;
+        anyhow::ensure!(bytes < LARGEST_LAYER, "{root} holds more than the limit of 8 GiB");
+        Ok(())
+    }
+}
+
+fn sounds_like_network(result: &ScriptResult) -> bool {
+    let words = pattern!(
+        r"(?i)ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ENETUNREACH|connection|network|socket|resolve|fetch|CERT|\bE?(5\d\d|40[13]|429)\b"
+    );
+    result.code.is_none() || words.is_match(&result.output)
+}
+
+/// The lines that say why, without the package manager's boilerplate.
+pub fn explain(result: &ScriptResult) -> String {
+    let boilerplate = pattern!(
+        r"(?i)^npm (notice|warn)|complete log of this run|^npm error (path|command|workspace|location|$)|^info Visit|^\s+at "
+    );
+    let lines: Vec<&str> = result.output.lines().filter(|line| !boilerplate.is_match(line)).collect();
+    let ending = result
+        .code
+        .map_or("it was stopped at its deadline or by a signal".to_owned(), |code| format!("exit status {code}"));
+    format!("{ending}\n{}", text::last_lines(&lines.join("\n"), 10))
+}

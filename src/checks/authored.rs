@@ -1,0 +1,45 @@
+//! Checks that the manifest's author writes: scenarios, extension modules and the ignore list.
+
+use itertools::Itertools;
+
+use super::{About, Issue, Outcome, causes};
+use crate::protocol::observation::Observation;
+use crate::protocol::scenario::Step;
+
+pub static SCENARIO: About = About {
+    id: "scenario.steps",
+    passes_when: "Every step of the scenario runs and meets its expectations. Its results are named `scenario.NAME`.",
+    remedy: "Mend the plugin or the expectation. The trial's log and receipts show what happened.",
+};
+pub static EXTENSION: About = About {
+    id: "extension.module",
+    passes_when: "The module returns a suite in time. That suite's results keep the ids that the module gives them.",
+    remedy: "Mend the plugin or the module. It must export `run`, which returns `suite.summary()`.",
+};
+pub static STALE_IGNORE: About = About {
+    id: "manifest.stale-ignore",
+    passes_when: "Warns when an entry of `ignore` matches no finding of a whole run.",
+    remedy: "Remove the entry from the manifest.",
+};
+
+pub static ALL: [&About; 3] = [&SCENARIO, &EXTENSION, &STALE_IGNORE];
+
+/// With the index of the step that failed.
+pub fn scenario(steps: &[Step], seen: &Observation) -> (Outcome, Option<usize>) {
+    let Some((index, failed)) = seen.steps.iter().find_position(|it| !it.unmet.is_empty()) else {
+        if seen.steps.len() == steps.len() {
+            return (Outcome::pass(format!("{} steps", steps.len())), None);
+        }
+        return (
+            Issue::fail(format!("the sandbox {}", seen.crash.as_ref().map_or("stopped", |it| &it.how))).into(),
+            None,
+        );
+    };
+    let sides = failed
+        .unmet
+        .iter()
+        .take(4)
+        .map(|it| format!("  expected: {}\n    actual: {}", it.expected, causes::brief(&it.actual)))
+        .join("\n");
+    (Issue::fail(format!("step {} ({}):\n{sides}", index + 1, steps[index].label())).into(), Some(index))
+}

@@ -1,0 +1,139 @@
+//! Checks that plugins load the same in another arrangement: another order, listed twice, or beside a broken one.
+//! They differ only in the arrangement, so they share one function.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::{About, Issue, Member, Outcome, causes};
+use crate::protocol::observation::{Ending, Kind, Observation, PluginState, VisitSeen};
+use crate::protocol::trial::Neighbour;
+use crate::report::SkipKind;
+
+const STAND_ALONE: &str = "Do not read, load or depend on the other entries of the user's plugin list.";
+
+pub static ORDER: About = About {
+    id: "load-order.order",
+    passes_when: "The plugins load and register the same in this order as in the configured one.",
+    remedy: "Users choose the order. Look other plugins up when you need them, not during setup, and share no global state.",
+};
+pub static DUPLICATE_ENTRY: About = About {
+    id: "load-order.duplicate-entry",
+    passes_when: "The plugins load and register the same when each is listed twice.",
+    remedy: "Global and project settings often both list a plugin. Make loading it twice harmless.",
+};
+pub static BROKEN_FIRST: About = About {
+    id: "failure-isolation.broken-first",
+    passes_when: "The plugins are unaffected by a neighbour before them whose setup throws.",
+    remedy: STAND_ALONE,
+};
+pub static BROKEN_LAST: About = About {
+    id: "failure-isolation.broken-last",
+    passes_when: "The plugins are unaffected by a neighbour after them whose setup throws.",
+    remedy: STAND_ALONE,
+};
+pub static UNIMPORTABLE_FIRST: About = About {
+    id: "failure-isolation.unresolvable-import-first",
+    passes_when: "The plugins are unaffected by a neighbour before them that cannot be imported.",
+    remedy: STAND_ALONE,
+};
+pub static UNIMPORTABLE_LAST: About = About {
+    id: "failure-isolation.unresolvable-import-last",
+    passes_when: "The plugins are unaffected by a neighbour after them that cannot be imported.",
+    remedy: STAND_ALONE,
+};
+pub static MISSING_FOLDER: About = About {
+    id: "config-validation.missing-plugin-directory",
+    passes_when: "The plugins are unaffected by an entry that names a folder that is not there.",
+    remedy: STAND_ALONE,
+};
+pub static MALFORMED_PACKAGE: About = About {
+    id: "config-validation.malformed-package-json",
+    passes_when: "The plugins are unaffected by an entry whose `package.json` is not JSON.",
+    remedy: STAND_ALONE,
+};
+pub static LOADS_IN_RUNTIME: About = About {
+    id: "install.loads-in-runtime",
+    passes_when: "The installed tarball loads by its package name. This covers plugins that are in no configuration too.",
+    remedy: super::PLUGINS_ACTIVE.remedy,
+};
+
+pub static ALL: [&About; 9] = [
+    &LOADS_IN_RUNTIME,
+    &ORDER,
+    &DUPLICATE_ENTRY,
+    &BROKEN_FIRST,
+    &BROKEN_LAST,
+    &UNIMPORTABLE_FIRST,
+    &UNIMPORTABLE_LAST,
+    &MISSING_FOLDER,
+    &MALFORMED_PACKAGE,
+];
+
+pub struct Comparison<'a> {
+    /// Such as `in the order b, a`.
+    pub arrangement: &'a str,
+    pub members: &'a [Member<'a>],
+    pub reference: &'a VisitSeen,
+    pub seen: &'a Observation,
+    pub visit_index: usize,
+    /// Whether the arrangement has a neighbour that the host must report as failed.
+    pub neighbour_fails: bool,
+}
+
+impl Comparison<'_> {
+    pub fn run(&self) -> Outcome {
+        // Keyed without the arrangement, so that one cause met in many is one finding.
+        let issue = |what: String| {
+            Issue::fail(format!("{}, {what}", self.arrangement)).keyed(causes::normalised(&causes::core(&what)))
+        };
+        let Some(visit) = self.seen.visits.get(self.visit_index).filter(|it| it.setup != Ending::Cut) else {
+            return issue(format!(
+                "the host {}",
+                self.seen.crash.as_ref().map_or("did not get this far", |it| &it.how)
+            ))
+            .into();
+        };
+        match &visit.setup {
+            Ending::Hung(ms) => return issue(format!("setup did not finish in {}", causes::seconds(*ms))).into(),
+            Ending::Failed(error) => {
+                return issue(format!("the project did not open: {}", causes::brief(error))).into();
+            }
+            Ending::Done | Ending::Cut => {}
+        }
+        let inactive = self
+            .members
+            .iter()
+            .filter(|it| self.reference.is_active(&it.entry.name) && !visit.is_active(&it.entry.name));
+        let not_loaded = |member: &Member| match visit.states.get(&member.entry.name) {
+            Some(PluginState::Failed { error, .. }) => {
+                Issue { trace: error.clone(), ..issue(format!("it did not load: {}", causes::brief(error))) }.of(member)
+            }
+            _ => issue("the host silently skipped it".to_owned()).of(member),
+        };
+        let mut issues = inactive.map(not_loaded).collect_vec();
+        if issues.is_empty() {
+            let (usual, now) = (names(self.reference), names(visit));
+            for name in usual.symmetric_difference(&now) {
+                let owner = self.members.iter().find(|it| it.alone.is_some_and(|alone| names(alone).contains(name)));
+                let what = format!("the {name} {}", if usual.contains(name) { "is missing" } else { "appears" });
+                issues.push(Issue { plugin: owner.map(|it| it.entry.name.clone()), ..issue(what) });
+            }
+        }
+        if issues.is_empty()
+            && self.neighbour_fails
+            && !matches!(visit.states.get(Neighbour::NAME), Some(PluginState::Failed { .. }))
+        {
+            return Outcome::Skip(SkipKind::Lab, "the host did not report the broken neighbour as failed".to_owned());
+        }
+        Outcome::unless(issues, format!("the same {}", self.arrangement))
+    }
+}
+
+fn names(visit: &VisitSeen) -> BTreeSet<String> {
+    let registered = &visit.registered;
+    let kinds = [(Kind::Command, "command"), (Kind::Agent, "agent"), (Kind::Skill, "skill")];
+    let listed =
+        kinds.into_iter().flat_map(|(kind, word)| registered.names(kind).map(move |name| format!("{word} {name}")));
+    visit.tools_at_setup.iter().map(|id| format!("tool {id}")).chain(listed).collect()
+}

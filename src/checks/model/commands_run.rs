@@ -1,0 +1,33 @@
+use crate::checks::causes;
+use crate::checks::{About, Check, Needs, Outcome, View};
+use crate::protocol::observation::{Ending, Kind};
+use itertools::Itertools;
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "model.commands-run",
+        passes_when: "No command dies of a programming error. Rejecting its arguments is fine.",
+        remedy: "Mend the error, or set `commands.NAME.arguments` or `commands.NAME.skip`.",
+    },
+    needs: Needs::Prompted,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let own = view
+        .visit()
+        .commands
+        .iter()
+        .filter(|(name, _)| !view.control_visit().registered.names(Kind::Command).contains(name))
+        .collect_vec();
+    if own.is_empty() {
+        return Outcome::not_applicable("no command of the plugin's was run");
+    }
+    let issues = own.iter().filter_map(|(name, attempt)| match &attempt.ending {
+        Ending::Failed(error) if causes::is_programming_error(error) => {
+            Some(view.issue(&format!("the command {name} crashed"), error))
+        }
+        _ => None,
+    });
+    Outcome::unless(issues, own.iter().map(|(name, _)| name).join(", "))
+}

@@ -1,0 +1,22 @@
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "model.control-transmits-secret",
+        passes_when: "The sample key reaches the model without the plugin, and with a redacting plugin the words around it still do.",
+        remedy: "Replace the secret, not the whole prompt: a prompt that never arrives proves nothing about redaction.",
+    },
+    needs: Needs::Prompted,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let redacts = view.members.iter().any(|it| it.declared.capabilities.redaction);
+    if !view.control_visit().model.secret_sent {
+        Issue::fail("the sample key did not reach the model even with no plugin").into()
+    } else if redacts && !view.visit().model.prompt_sent {
+        Issue::fail("none of the user's prompt reached the model").into()
+    } else {
+        Outcome::pass("without a plugin the sample key reached the model")
+    }
+}

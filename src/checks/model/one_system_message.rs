@@ -1,0 +1,21 @@
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "model.one-system-message",
+        passes_when: "Warns when the plugin makes a request carry more system messages than the control's.",
+        remedy: "Strict providers reject such a request. Append to the existing system text, or declare `allow.systemMessages`.",
+    },
+    needs: Needs::Prompted,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let (count, usual) = (view.visit().model.most_system_messages, view.control_visit().model.most_system_messages);
+    let is_trouble = count > usual.max(1) && !view.members.iter().any(|it| it.declared.allow.system_messages);
+    let issue = || {
+        Issue::warn(format!("a request carried {count} system messages, where the host alone sends {usual}"))
+            .keyed("system messages")
+    };
+    Outcome::unless(is_trouble.then(issue), format!("at most {count}"))
+}

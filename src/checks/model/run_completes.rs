@@ -1,0 +1,15 @@
+use crate::checks::{About, Check, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "model.run-completes",
+        passes_when: "A prompt is answered: no hook around it throws or hangs.",
+        remedy: "Catch errors in the hook, and keep to the shapes that the host expects. A failure here breaks every prompt.",
+    },
+    needs: Needs::Exercised,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    view.visit().prompt.as_ref().map_or(Outcome::Blocked, |attempt| view.expect_done("the prompt", attempt))
+}

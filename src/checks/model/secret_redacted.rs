@@ -1,0 +1,23 @@
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "model.secret-redacted-before-transmission",
+        passes_when: "With `capabilities.redaction`, a sample AWS key in the prompt is in no request to the model.",
+        remedy: "Redact in the prompt hook, so that the title and the compaction get the redacted text too.",
+    },
+    needs: Needs::Prompted,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let redacting = view.active_members().filter(|it| it.declared.capabilities.redaction).collect::<Vec<_>>();
+    if redacting.is_empty() {
+        return Outcome::not_applicable("no plugin declares `capabilities.redaction`");
+    }
+    let leaked = redacting.into_iter().filter(|_| view.visit().model.secret_sent);
+    Outcome::unless(
+        leaked.map(|it| Issue::fail("the sample AWS key in the prompt reached the model").of(it)),
+        "the key was in no request",
+    )
+}

@@ -1,0 +1,34 @@
+use crate::checks::causes;
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+use crate::protocol::observation::Ending;
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "model.tool-hooks",
+        passes_when: "No hook around a tool call throws or hangs, other than to refuse the call.",
+        remedy: "Catch errors in the hook. It sees every tool, so expect any input and result: a file read, a shell command, an MCP tool.",
+    },
+    needs: Needs::Prompted,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let mut issues = Vec::new();
+    for call in view.spoiled_calls() {
+        let culprit = call.attempt.hook.as_ref().map_or("a hook".to_owned(), |hook| format!("the {hook} hook"));
+        issues.extend(match &call.attempt.ending {
+            Ending::Failed(_) if causes::is_refusal(&call.attempt) => None,
+            Ending::Failed(error) => Some(view.issue(&format!("{culprit} threw on a call of {}", call.tool), error)),
+            // Around a plugin's own tool the deadline is too short to judge by.
+            Ending::Hung(ms) if call.harmless => Some(
+                Issue::fail(format!("{culprit} held a call of {} for more than {}", call.tool, causes::seconds(*ms)))
+                    .keyed(culprit),
+            ),
+            _ => None,
+        });
+    }
+    match view.visit().calls.len() {
+        0 => Outcome::not_applicable("the default agent was offered none of the lab's harmless tools"),
+        count => Outcome::unless(issues, format!("{count} calls")),
+    }
+}

@@ -1,0 +1,25 @@
+use super::{PackageCheck, Subject};
+use crate::build::packaging::Step;
+use crate::checks::{About, Issue, Outcome};
+
+pub const CHECK: PackageCheck = PackageCheck {
+    about: About {
+        id: "package.build-output",
+        passes_when: "The plugin's own install and build succeed.",
+        remedy: "Run the same command in a fresh clone. If it needs a dependency's install script, set `install.scripts: true`; if it is the wrong command, set `build.install` or `build.command`.",
+    },
+    run,
+};
+
+fn run(subject: &Subject) -> Outcome {
+    if let Some(cause) = subject.broke_at(&[Step::Install, Step::Build]) {
+        return Issue::fail(cause).into();
+    }
+    match &subject.packaging.publish_script_failure {
+        Some(cause) => Issue::warn(format!("only the output of `build` was tested, because {cause}"))
+            .with_remedy("If `prepublishOnly` cannot run in a sandbox, set `build.command` to its part that makes the package's files.")
+            .into(),
+        None if subject.is_packed_already() => Outcome::not_applicable("the source is a tarball already"),
+        None => Outcome::pass("installed and built from a clean copy"),
+    }
+}

@@ -1,0 +1,36 @@
+use super::{PackageCheck, Subject};
+use crate::checks::{About, Issue, Outcome};
+use crate::report::SkipKind;
+use crate::stage::entry::{self, EntryPoint};
+
+pub const CHECK: PackageCheck = PackageCheck {
+    about: About {
+        id: "package.entry-resolves",
+        passes_when: "The tarball holds the file that `exports` or `main` names. An explicit `entry` that names another file warns.",
+        remedy: "Make sure that the build writes the file, that `files` includes it, and that `main` or `exports` names it.",
+    },
+    run,
+};
+
+fn run(subject: &Subject) -> Outcome {
+    let (Some(tarball), Some(entry)) = (&subject.packaging.tarball, subject.packaging.entry()) else {
+        return Outcome::Blocked;
+    };
+    let package = &tarball.package;
+    let names_no_server =
+        package.main.is_null() && [".", "./server"].iter().all(|part| package.exports.get(part).is_none());
+    match entry {
+        EntryPoint::Own(file) => Outcome::pass(file),
+        EntryPoint::Missing(_) if names_no_server && entry::other_parts(tarball).next().is_some() => Outcome::Skip(
+            SkipKind::Lab,
+            "the package has no server part, and the lab starts no terminal or window".to_owned(),
+        ),
+        EntryPoint::Missing(wanted) => Issue::fail(format!("the entry {} is not in the tarball", wanted[0])).into(),
+        EntryPoint::Shimmed { file, own } => {
+            let theirs = own.unwrap_or_else(|| "no entry at all".to_owned());
+            Issue::warn(format!("{file} was loaded through a shim; users who install the package by name get {theirs}"))
+                .with_remedy("Point `main` or `exports` at that file, and remove `entry`.")
+                .into()
+        }
+    }
+}

@@ -1,0 +1,17 @@
+use super::{PackageCheck, Subject};
+use crate::checks::{About, Issue, Outcome};
+
+pub const CHECK: PackageCheck = PackageCheck {
+    about: About {
+        id: "package.metadata",
+        passes_when: "The packed `package.json` has a valid name and version, and no dependency that only the author's repository can resolve.",
+        remedy: "Give the dependency a published version, or pack with the package manager that rewrites its protocol: commit that manager's lockfile, or set `packageManager`.",
+    },
+    run,
+};
+
+fn run(subject: &Subject) -> Outcome {
+    let Some(tarball) = &subject.packaging.tarball else { return Outcome::Blocked };
+    let issues = subject.packaging.metadata_problems().into_iter().map(Issue::fail);
+    Outcome::unless(issues, format!("{}@{}", tarball.package.name, tarball.package.version))
+}

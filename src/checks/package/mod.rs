@@ -1,0 +1,43 @@
+//! Checks of the tarball, which hold for every host.
+
+pub mod build_output;
+pub mod entry_resolves;
+pub mod installs;
+pub mod metadata;
+pub mod no_secrets;
+pub mod present;
+pub mod provenance;
+
+use super::{About, Judged, Outcome, registry};
+use crate::build::packaging::{Packaging, Step};
+use crate::manifest::SourceKind;
+
+pub struct PackageCheck {
+    pub about: About,
+    run: fn(&Subject) -> Outcome,
+}
+
+pub struct Subject<'a> {
+    pub packaging: &'a Packaging,
+    /// Files of the installed package that are not as in the tarball.
+    pub differences: &'a [String],
+}
+
+impl Subject<'_> {
+    pub fn judge(&self) -> Vec<Judged> {
+        let mut all: Vec<Judged> = Vec::new();
+        for check in &registry::PACKAGE {
+            let outcome = (check.run)(self).pointing_at(&all);
+            all.push(Judged { about: &check.about, outcome });
+        }
+        all
+    }
+
+    fn broke_at(&self, steps: &[Step]) -> Option<&str> {
+        self.packaging.breakage.as_ref().filter(|it| steps.contains(&it.step)).map(|it| it.cause.as_str())
+    }
+
+    fn is_packed_already(&self) -> bool {
+        matches!(self.packaging.declared.source.kind, SourceKind::Tarball | SourceKind::Npm)
+    }
+}

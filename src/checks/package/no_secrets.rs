@@ -1,0 +1,23 @@
+use super::{PackageCheck, Subject};
+use crate::checks::{About, Issue, Outcome};
+use crate::stage::secrets::is_sample_path;
+
+pub const CHECK: PackageCheck = PackageCheck {
+    about: About {
+        id: "package.no-secrets",
+        passes_when: "Publishing would disclose no credential. One that looks like test data only warns.",
+        remedy: "Leave the file out with `files` in `package.json` or with `.npmignore`. If it was ever published, revoke the credential.",
+    },
+    run,
+};
+
+fn run(subject: &Subject) -> Outcome {
+    if subject.packaging.tarball.is_none() {
+        return Outcome::Blocked;
+    }
+    let issue = |(path, what): (&String, &&str)| {
+        let message = format!("the published package would include {path}, which is or holds {what}");
+        if is_sample_path(path) { Issue::warn(message) } else { Issue::fail(message) }
+    };
+    Outcome::unless(subject.packaging.leaks.iter().map(issue), "no credential would be published")
+}

@@ -1,0 +1,20 @@
+use super::{PackageCheck, Subject};
+use crate::build::packaging::Step;
+use crate::checks::{About, Issue, Outcome};
+
+pub const CHECK: PackageCheck = PackageCheck {
+    about: About {
+        id: "package.present",
+        passes_when: "The plugin's package manager packs a readable tarball.",
+        remedy: "Run the pack command yourself, and mend `package.json` or the `prepack` or `prepare` script that it names.",
+    },
+    run,
+};
+
+fn run(subject: &Subject) -> Outcome {
+    match (subject.broke_at(&[Step::Pack]), &subject.packaging.tarball) {
+        (Some(cause), _) => Issue::fail(cause).into(),
+        (None, Some(tarball)) => Outcome::pass(format!("{} files, SHA-256 {}", tarball.files.len(), tarball.sha256)),
+        (None, None) => Outcome::Blocked,
+    }
+}

@@ -1,0 +1,19 @@
+use super::{PackageCheck, Subject};
+use crate::checks::{About, Issue, Outcome};
+
+pub const CHECK: PackageCheck = PackageCheck {
+    about: About {
+        id: "package.provenance",
+        passes_when: "The source and the tarball have one version, and the files in the sandbox are the tarball's.",
+        remedy: "Set the version before the lab runs, not in a build or pack script.",
+    },
+    run,
+};
+
+fn run(subject: &Subject) -> Outcome {
+    let Some(tarball) = &subject.packaging.tarball else { return Outcome::Blocked };
+    let (source, packed) = (&subject.packaging.source_package.version, &tarball.package.version);
+    let version = (source != packed).then(|| format!("the source has version {source}, and its tarball {packed}"));
+    let files = subject.differences.iter().map(|path| format!("the installed {path} is not the tarball's"));
+    Outcome::unless(version.into_iter().chain(files).map(Issue::fail), format!("version {packed}"))
+}

@@ -1,0 +1,19 @@
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "process-cleanup.port-released",
+        passes_when: "Nothing listens on the host's port once the host has exited.",
+        remedy: "Do not pass the host's socket to a child, or listen on its port.",
+    },
+    needs: Needs::Stopped,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let is_held = view.seen.shutdown.as_ref().is_some_and(|it| !it.port_released);
+    Outcome::unless(
+        is_held.then(|| Issue::fail("the host's port still accepts connections after its exit")),
+        "the port is free",
+    )
+}

@@ -1,0 +1,19 @@
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "process-cleanup.server-alive",
+        passes_when: "The host still answers after the plugin has been used and disposed.",
+        remedy: "Stop timers and loops in the cleanup: they outlive the project.",
+    },
+    needs: Needs::Stopped,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let is_frozen = view.seen.shutdown.as_ref().is_some_and(|it| !it.alive_before);
+    Outcome::unless(
+        is_frozen.then(|| Issue::fail("the host stopped answering after the plugin was disposed")),
+        "it answered",
+    )
+}

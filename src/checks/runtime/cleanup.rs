@@ -1,0 +1,24 @@
+use crate::checks::causes;
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+use crate::protocol::observation::Ending;
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.cleanup",
+        passes_when: "The plugin's cleanup ends in time and without an error when its project closes.",
+        remedy: "Catch errors in the cleanup, and let it return: the host awaits it, and earlier plugins' cleanups wait behind it.",
+    },
+    needs: Needs::Disposed,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    match &view.visit().cleanup {
+        Some(Ending::Done) => Outcome::pass("the project was disposed"),
+        Some(Ending::Failed(error)) => view.issue("its cleanup threw", error).into(),
+        Some(Ending::Hung(ms)) => {
+            Issue::fail(format!("its cleanup did not finish in {}, which blocks shutdown", causes::seconds(*ms))).into()
+        }
+        Some(Ending::Cut) | None => Outcome::Blocked,
+    }
+}

@@ -1,0 +1,37 @@
+use crate::checks::causes;
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+use crate::pattern;
+use crate::protocol::observation::Program;
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.host-not-run-as-node",
+        passes_when: "The plugin does not start the host's binary to run a script.",
+        remedy: "Inside OpenCode `process.execPath` is OpenCode. Spawn `node`, or set `BUN_BE_BUN=1` in the child's environment.",
+    },
+    needs: Needs::Watched,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let as_node = view.seen.programs.iter().filter(|it| it.is_host && !it.as_bun && runs_a_script(it));
+    let issue = |it: &Program| {
+        let command = causes::shorten(&it.arguments.join(" "));
+        Issue::fail(format!(
+            "it ran the OpenCode binary as if it were Node, so the script never started: {}",
+            crate::text::clip(&command, 300)
+        ))
+    };
+    Outcome::unless(as_node.map(issue), format!("{} programs were started", view.seen.programs.len()))
+}
+
+/// OpenCode's own first argument is a subcommand or a folder.
+fn runs_a_script(program: &Program) -> bool {
+    let arguments = program.arguments.get(1..).unwrap_or_default();
+    let is_script = |word: &String| pattern!(r"^\S*\.[cm]?[jt]sx?$|/node_modules/").is_match(word);
+    let mut words = arguments.iter().filter(|it| !it.starts_with('-'));
+    let has_node_flag =
+        arguments.first().is_some_and(|it| ["-e", "--eval", "-r", "--require", "--import"].contains(&it.as_str()));
+    has_node_flag
+        || words.next().is_some_and(|first| is_script(first) || first == "run" && words.next().is_some_and(is_script))
+}

@@ -1,0 +1,15 @@
+use crate::checks::{About, Check, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.lifecycle-cleanup",
+        passes_when: "The plugin prints its `cleanupMarker`.",
+        remedy: "Return a cleanup that prints the marker (on V1, a `dispose` hook), or correct the manifest.",
+    },
+    needs: Needs::CleanedUp,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    view.expect_markers("cleanupMarker", |declared| declared.cleanup_marker.as_ref())
+}

@@ -1,0 +1,15 @@
+use crate::checks::{About, Check, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.lifecycle-setup",
+        passes_when: "The plugin prints its `setupMarker`.",
+        remedy: "Print the marker in setup, or correct the manifest.",
+    },
+    needs: Needs::Loaded,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    view.expect_markers("setupMarker", |declared| declared.setup_marker.as_ref())
+}

@@ -1,0 +1,16 @@
+use crate::checks::{About, Check, Needs, Outcome, View};
+use crate::protocol::observation::Stage;
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.no-load-errors",
+        passes_when: "While the plugins load, the host logs no error that the control lacks.",
+        remedy: "Mend the cause that the host gives. The plugin is active, but part of what it registered may be lost.",
+    },
+    needs: Needs::Loaded,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    Outcome::unless(view.logged_issues(|stage| matches!(stage, Stage::Boot | Stage::Setup)), "the log has none")
+}

@@ -1,0 +1,30 @@
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+use crate::report::SkipKind;
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.no-network",
+        passes_when: "Warns when the plugin looks up a host name or dials an address outside the machine.",
+        remedy: "Declare the host in `allow.hosts`, or stand a service in for it. Make sure that the plugin works offline.",
+    },
+    needs: Needs::Boot,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let is_declared = |name: &str| {
+        view.allows(|it| &it.hosts, name) || view.members.iter().any(|it| it.declared.capabilities.network)
+    };
+    let undeclared = view.new_destinations().filter(|name| !is_declared(name));
+    match (
+        Outcome::unless(
+            undeclared.map(|name| Issue::warn(format!("it tried to reach {name}"))),
+            "no undeclared attempt",
+        ),
+        &view.seen.unwatched,
+    ) {
+        // Names are seen either way, but a bare address is not.
+        (Outcome::Pass(_), Some(reason)) => Outcome::Skip(SkipKind::Lab, reason.clone()),
+        (outcome, _) => outcome,
+    }
+}

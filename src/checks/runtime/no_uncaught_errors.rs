@@ -1,0 +1,17 @@
+use crate::checks::{About, Check, Needs, Outcome, View};
+use crate::protocol::observation::ErrorKind;
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.no-uncaught-errors",
+        passes_when: "No promise rejects and no timer or event handler throws without being caught.",
+        remedy: "Await or catch every promise that the plugin starts, and catch inside timers and event handlers.",
+    },
+    needs: Needs::Boot,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let uncaught = view.unexplained_errors().filter(|it| it.kind == ErrorKind::Uncaught);
+    Outcome::unless(uncaught.map(|it| view.issue(&it.message, &it.cause)), "none was seen")
+}

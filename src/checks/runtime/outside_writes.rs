@@ -1,0 +1,19 @@
+use crate::checks::writes::Place;
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.outside-writes",
+        passes_when: "Warns when the plugin writes outside the project and the XDG and temporary folders.",
+        remedy: "Keep state under `XDG_DATA_HOME`, `XDG_STATE_HOME` or `XDG_CACHE_HOME`, or list the path in `expectedWrites`.",
+    },
+    needs: Needs::Loaded,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let issue = |path: String| {
+        Issue::warn(format!("it {} {path}", if path.starts_with('~') { "wrote" } else { "tried to write" }))
+    };
+    Outcome::unless(view.undeclared_writes(Place::Outside).map(issue), "no undeclared write")
+}

@@ -1,0 +1,25 @@
+use crate::checks::causes;
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.quiet-output",
+        passes_when: "Warns when the plugin prints to stdout or stderr, its declared markers aside.",
+        remedy: "Raw output damages the terminal interface and the ACP stream. Log to a file or through the host, or list the text in `allow.output`.",
+    },
+    needs: Needs::Loaded,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let declared = view.members.iter().flat_map(|it| it.entry.markers.iter().chain(&it.declared.allow.output));
+    let undeclared = view.new_output().filter(|line| !declared.clone().any(|part| line.text.contains(part)));
+    let issue = |line: &crate::protocol::observation::OutputLine| {
+        Issue::warn(format!(
+            "it printed to {}: {}",
+            line.stream,
+            crate::text::clip(&causes::shorten(line.text.trim()), 300)
+        ))
+    };
+    Outcome::unless(undeclared.map(issue), "nothing undeclared was printed")
+}

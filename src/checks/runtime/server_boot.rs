@@ -1,0 +1,15 @@
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.server-boot",
+        passes_when: "The host and the manifest's services start. Otherwise the run exits 3.",
+        remedy: "Read the log. Check the host version, the manifest's `settings`, `env` and services, and `lab-ci doctor`.",
+    },
+    needs: Needs::Nothing,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    Outcome::unless(view.seen.not_started.iter().map(Issue::fail), format!("OpenCode {} is listening", view.host))
+}

@@ -1,0 +1,20 @@
+use crate::checks::writes::Place;
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+
+pub const CHECK: Check = Check {
+    about: About {
+        id: "runtime.write-boundaries",
+        passes_when: "The plugin writes in the project only under `.opencode`, `AGENTS.md` and its `expectedWrites`. With no manifest it warns.",
+        remedy: "Keep state under the XDG folders, or list the path in `expectedWrites`.",
+    },
+    needs: Needs::Loaded,
+    run,
+};
+
+fn run(view: &View) -> Outcome {
+    let issue = |path: String| {
+        let message = format!("it wrote {path} in the project");
+        if view.has_manifest { Issue::fail(message) } else { Issue::warn(message) }
+    };
+    Outcome::unless(view.undeclared_writes(Place::Project).map(issue), "no undeclared write")
+}

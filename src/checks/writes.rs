@@ -1,0 +1,66 @@
+//! Sorts a trial's writes by where they went.
+
+use std::path::Path;
+
+use super::{View, causes};
+use crate::pattern;
+use crate::protocol::paths;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Project,
+    /// The XDG and temporary folders.
+    State,
+    Outside,
+}
+
+/// The place, and the path as its owner would write it. `None` for what the host, git and npm write on their own.
+fn classify(path: &str) -> Option<(Place, String)> {
+    if let Some(found) = pattern!(r"^/lab/work/projects/project-\d+/(.+)").captures(path) {
+        // Even `git status` rewrites the index.
+        let is_bookkeeping = pattern!(r"^\.git(/|$)").is_match(&found[1])
+            && !pattern!(r"^\.git/(hooks/|config$|info/)").is_match(&found[1]);
+        return (!is_bookkeeping).then(|| (Place::Project, found[1].to_owned()));
+    }
+    let path = causes::shorten(path);
+    let hosts_own = pattern!(
+        r"^~/\.local/share/opencode/(log|shell|snapshot|tool-output|storage/session_diff|opencode\.db)|^/tmp/\.(bun-|[0-9a-f]+-[0-9a-fA-F]+\.)"
+    );
+    let is_state =
+        pattern!(r"^(~/(\.config|\.cache|\.local/share|\.local/state|\.npm|\.bun)|/tmp|/var/tmp)(/|$)|^~/\.local$")
+            .is_match(&path);
+    // Python tries to cache beside every module that it imports.
+    (!hosts_own.is_match(&path) && !path.contains("__pycache__"))
+        .then_some((if is_state { Place::State } else { Place::Outside }, path))
+}
+
+impl View<'_> {
+    /// What the plugins wrote in `place` and the control did not.
+    pub fn writes(&self, place: Place) -> impl Iterator<Item = String> {
+        let usual: Vec<String> = self
+            .control
+            .writes
+            .iter()
+            .filter_map(|it| classify(it))
+            .map(|(_, path)| causes::normalised(&path))
+            .collect();
+        let all = self.seen.writes.iter().filter(|path| !path.contains(paths::SAMPLE)).filter_map(|it| classify(it));
+        all.filter(move |(at, path)| *at == place && !usual.contains(&causes::normalised(path))).map(|(_, path)| path)
+    }
+
+    pub(super) fn undeclared_writes(&self, place: Place) -> impl Iterator<Item = String> {
+        let declared = self
+            .members
+            .iter()
+            .flat_map(|it| &it.declared.expected_writes)
+            .map(String::as_str)
+            .chain([".opencode", "AGENTS.md"]);
+        let covers = |pattern: &str, path: &str| {
+            let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+            // A folder that only leads to a declared path is covered too.
+            Path::new(pattern).starts_with(path)
+                || Path::new(path).ancestors().any(|it| super::view::glob_matches(pattern, &it.to_string_lossy()))
+        };
+        self.writes(place).filter(move |path| !declared.clone().any(|pattern| covers(pattern, path)))
+    }
+}

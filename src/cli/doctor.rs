@@ -1,0 +1,44 @@
+//! `lab-ci doctor`
+
+use anstream::println;
+use anyhow::Result;
+
+use super::options::Machinery;
+use crate::exit::Exit;
+use crate::manifest::Manifest;
+use crate::sandbox::{Choice, Purpose, Sandboxes};
+
+/// Check that this machine can run the lab, and say how to mend it
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    machinery: Machinery,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let engine = args.machinery.engine()?;
+    println!("ok    cache: {}", engine.cache.root().display());
+    let mut usable = None;
+    for (name, choice) in [("docker", Choice::Docker), ("native", Choice::Native)] {
+        if ![Choice::Auto, choice].contains(&engine.sandbox) {
+            continue;
+        }
+        let started = Sandboxes::select(choice, &engine.scratch)
+            .and_then(|it| Ok((it.open(Purpose::Build { compiler: false })?.node_version, it)));
+        match started {
+            Ok((node, sandboxes)) => {
+                println!("ok    {name} sandbox: it starts, with Node {node}");
+                sandboxes.limitations().iter().for_each(|it| println!("      {it}"));
+                usable = usable.or(Some(sandboxes));
+            }
+            Err(error) => println!("no    {name} sandbox: {error:#}"),
+        }
+    }
+    let Some(sandboxes) = usable else { return Ok(Exit::LabError) };
+    match engine.builder(&sandboxes, &Manifest::default()).resolve_host("latest") {
+        Ok(latest) => println!("ok    registry: the latest OpenCode is {latest}"),
+        Err(error) => println!("no    registry, so only what is cached can run: {error:#}"),
+    }
+    println!("Runs will use the {} sandbox.", sandboxes.name());
+    Ok(Exit::Passed)
+}

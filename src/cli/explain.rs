@@ -1,0 +1,29 @@
+//! `lab-ci explain`
+
+use anstream::println;
+use anyhow::Result;
+
+use crate::checks::registry;
+use crate::exit::Exit;
+use crate::manifest::suggestion;
+
+/// Say what a check means and how to mend its failure
+#[derive(clap::Args)]
+pub struct Args {
+    /// As a report names it [default: list every check]
+    #[arg(value_name = "CHECK-ID")]
+    id: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let Some(id) = args.id else {
+        registry::all().for_each(|it| println!("{:<44} {}", it.id, it.passes_when));
+        return Ok(Exit::Passed);
+    };
+    match (registry::find(&id), registry::retired(&id)) {
+        (Some(about), _) => println!("{}\n\n{}\n\nRemedy: {}", about.id, about.passes_when, about.remedy),
+        (None, Some(reason)) => println!("{id} is retired. {reason}"),
+        (None, None) => crate::bad_input!("unknown check `{id}`{}", suggestion(&id, registry::all().map(|it| it.id))),
+    }
+    Ok(Exit::Passed)
+}

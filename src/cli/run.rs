@@ -1,0 +1,78 @@
+//! `lab-ci run`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::options::{Hosts, Machinery, Out, Target};
+use crate::exit::Exit;
+use crate::github;
+use crate::plan::selection::{Filters, Selection};
+use crate::report::{Report, Shard, terminal};
+use crate::run::progress::Progress;
+use crate::run::{Engine, Run};
+
+/// Build, pack and test plugins in the real OpenCode
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub target: Target,
+    #[command(flatten)]
+    hosts: Hosts,
+    #[command(flatten)]
+    filters: Filters,
+    /// Run part I of N; `lab-ci merge` joins the parts
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    pub machinery: Machinery,
+    /// Give every trial a fresh, untuned host
+    #[arg(long)]
+    isolate: bool,
+    /// Let warnings fail
+    #[arg(long)]
+    strict: bool,
+    /// Run again whenever a source or the manifest changes
+    #[arg(long)]
+    watch: bool,
+    #[command(flatten)]
+    pub out: Out,
+    /// An earlier test-report.json to compare with in the job summary
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+}
+
+fn parse_shard(text: &str) -> Result<Shard, String> {
+    let shard = text
+        .split_once('/')
+        .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+    shard
+        .filter(|it| (1..=it.count).contains(&it.index) && it.count <= 256)
+        .ok_or_else(|| "expected I/N with 1 <= I <= N <= 256, such as 2/4".to_owned())
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    if args.watch { super::watch::repeat(&args) } else { once(&args, &args.machinery.engine()?) }
+}
+
+pub fn once(args: &Args, engine: &Engine) -> Result<Exit> {
+    let manifest = args.target.load(&engine.scratch)?;
+    let baseline = args.baseline.as_deref().map(Report::load).transpose()?;
+    let run = Run {
+        manifest: &manifest,
+        selection: &Selection::new(&manifest, &args.filters)?,
+        hosts: &args.hosts.requests(&manifest)?,
+        engine,
+        strict: args.strict,
+        isolate: args.isolate,
+        shard: args.shard,
+        out: args.out.out.clone(),
+        command: args.target.command(&args.machinery),
+    };
+    let guard = github::guard_output();
+    let (report, published) = run.execute(&Progress::new())?;
+    anstream::print!("{}", terminal::render(&report, &published.bundle, &std::env::current_dir()?));
+    drop(guard);
+    github::publish(&report, &published, baseline.as_ref())?;
+    Ok(report.verdict.into())
+}

@@ -1,0 +1,88 @@
+//! `lab-ci shell`
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+
+use super::options::{Hosts, Machinery, Target};
+use crate::exit::Exit;
+use crate::plan::Planner;
+use crate::plan::selection::named_config;
+use crate::protocol::trial::Depth;
+use crate::protocol::{Reply, Request, wire};
+use crate::run::lane::{Lane, Switch};
+use crate::run::progress::Progress;
+use crate::run::supplies::{Sources, Supplies};
+use crate::sandbox::Sandboxes;
+
+/// Open a shell in a trial's sandbox, with the plugins installed and `opencode` on the path
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run this instead of reading commands
+    #[arg(short, long)]
+    command: Option<String>,
+    /// The configuration to lay out [default: the manifest's `defaultConfig`]
+    #[arg(long, value_name = "NAME")]
+    config: Option<String>,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    hosts: Hosts,
+    #[command(flatten)]
+    machinery: Machinery,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let engine = args.machinery.engine()?;
+    let mut manifest = args.target.load(&engine.scratch)?;
+    // The stream carries the shell, so it cannot also carry requests to start a container.
+    manifest.services.retain(|it| it.image.is_none());
+    let config = named_config(&manifest, args.config.as_ref().unwrap_or(&manifest.default_config))?;
+    let request = args.hosts.requests(&manifest)?.remove(0);
+    let sources = Sources::read(
+        &manifest,
+        &config.members.iter().map(|(name, _)| manifest.plugin(name)).collect_vec(),
+        &engine,
+        Vec::new(),
+    )?;
+    let sandboxes = Sandboxes::select(engine.sandbox, &engine.scratch)?;
+    let builder = engine.builder(&sandboxes, &manifest);
+    let (host, supplies) = (builder.resolve_host(&request.version)?, Supplies::new(&sources, &builder, None));
+    let planner = Planner {
+        manifest: &manifest,
+        built: supplies.build(engine.jobs, &Progress::new())?,
+        support: &sources.support,
+    };
+    for name in planner.built.keys().filter(|name| planner.entry(name, &Default::default()).is_none()) {
+        anstream::eprintln!("warning: {name} is not installed; `lab-ci build` says why");
+    }
+    let trial = Box::new(planner.main(&planner.setup(&host, config, Depth::Load), false).trial);
+
+    let switch = Switch::default();
+    let mut lane = Lane::new(&supplies, &switch);
+    let link = lane.furnish(&trial)?;
+    let arguments = match args.command {
+        Some(command) => vec!["-c".to_owned(), command],
+        None if io::stdin().is_terminal() => ["--norc", "--noediting", "-i"].map(str::to_owned).to_vec(),
+        None => Vec::new(),
+    };
+    link.send(&Request::Shell { trial, arguments })?;
+    let mut input = link.input()?;
+    std::thread::spawn(move || {
+        let mut buffer = [0; 4096];
+        while let Ok(count) = io::stdin().read(&mut buffer) {
+            if wire::send(&mut input, &Request::Input(buffer[..count].to_vec())).is_err() || count == 0 {
+                break;
+            }
+        }
+    });
+    loop {
+        match link.receive(Duration::MAX)? {
+            Reply::Output(bytes) => io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())?,
+            Reply::Ran(result) => return Ok(if result.succeeded() { Exit::Passed } else { Exit::Failed }),
+            _ => bail!("the agent answered out of turn"),
+        }
+    }
+}

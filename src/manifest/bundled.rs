@@ -1,0 +1,42 @@
+//! The examples and profiles that the binary carries, so that they work from any folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use include_dir::{Dir, include_dir};
+
+use super::{FILE_NAMES, suggestion};
+use crate::bad_input;
+
+static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/default");
+static PROFILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/profiles");
+
+/// Writes the examples under `scratch` and gives their manifest.
+pub fn examples(scratch: &Path) -> Result<PathBuf> {
+    manifest_in(&write(&EXAMPLES, scratch.join("examples"))?)
+        .ok_or_else(|| anyhow::anyhow!("the examples have no manifest"))
+}
+
+/// The manifest of `./profiles/NAME`, or else of the bundled profile of that name.
+pub fn profile(name: &str, scratch: &Path) -> Result<PathBuf> {
+    if let Some(local) = manifest_in(&Path::new("profiles").join(name)) {
+        return Ok(local);
+    }
+    match manifest_in(&write(&PROFILES, scratch.join("profiles"))?.join(name)) {
+        Some(bundled) => Ok(bundled),
+        None => bad_input!(
+            "unknown profile `{name}`{}",
+            suggestion(name, PROFILES.dirs().filter_map(|it| it.path().to_str()))
+        ),
+    }
+}
+
+pub fn manifest_in(folder: &Path) -> Option<PathBuf> {
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
+
+fn write(files: &Dir, into: PathBuf) -> Result<PathBuf> {
+    std::fs::create_dir_all(&into)?;
+    files.extract(&into)?;
+    Ok(into)
+}

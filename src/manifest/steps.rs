@@ -1,0 +1,137 @@
+//! The rules for services and scenario steps. Above all: no expectation may be one that cannot fail.
+
+use itertools::Itertools;
+
+use super::problems::Problems;
+use crate::protocol::scenario::{Expect, FileMatch, LinesMatch, Step, TextMatch, ToolsMatch};
+use crate::protocol::service::{Response, Service};
+use crate::protocol::shapes::TextOr;
+
+pub fn validate_services(services: &[Service], problems: &mut Problems) {
+    problems.require_unique("services", &services.iter().map(|it| it.name.as_str()).collect_vec());
+    for (index, service) in services.iter().enumerate() {
+        let at = format!("/services/{index}");
+        let earlier = &services[..index];
+        let rules = [
+            (
+                service.url_env.is_none() && service.hosts.is_empty(),
+                "nothing can reach this service: give `urlEnv` or `hosts`",
+            ),
+            (service.command.is_some() && service.image.is_some(), "give `command` or `image`, not both"),
+            (service.image.is_some() && service.port.is_none(), "an `image` needs the `port` that it listens on"),
+            (service.args.is_some() && service.image.is_none(), "`args` needs an `image`"),
+            (
+                earlier.iter().any(|it| it.hosts.iter().any(|host| service.hosts.contains(host))),
+                "another service has one of these hosts",
+            ),
+            (earlier.iter().any(|it| it.port.is_some() && it.port == service.port), "another service has this port"),
+            (
+                earlier.iter().any(|it| it.url_env.is_some() && it.url_env == service.url_env),
+                "another service has this `urlEnv`",
+            ),
+        ];
+        rules.into_iter().filter(|(broken, _)| *broken).for_each(|(_, message)| problems.add(&at, message));
+        for (index, route) in service.routes.iter().enumerate() {
+            let at = format!("{at}/routes/{index}");
+            if !route.responses.is_empty() && route.response != Response::default() {
+                problems.add(&at, "give `responses` or one response, not both");
+            }
+            if route.responses.iter().chain([&route.response]).any(|it| it.json.is_some() && it.body.is_some()) {
+                problems.add(&at, "give `json` or `body`, not both");
+            }
+        }
+    }
+}
+
+pub fn validate_steps(at: &str, steps: &[Step], services: &[&str], problems: &mut Problems) {
+    for (index, step) in steps.iter().enumerate() {
+        let at = format!("{at}/{index}");
+        let actions = step.actions();
+        if actions.len() > 1 {
+            problems.add(&at, format!("a step takes one action, and this has {}", actions.join(" and ")));
+        }
+        let mut needs = |key: &str, set: bool, allowed: &[&str]| {
+            if set && !actions.iter().any(|action| allowed.contains(action)) {
+                let name = key.replace('/', ".");
+                problems.add(format!("{at}/{key}"), format!("`{name}` goes only with {}", allowed.join(", ")));
+            }
+        };
+        let nothing = Expect::default();
+        let expect = step.expect.as_ref().unwrap_or(&nothing);
+        let calls_a_tool = step.reply.iter().any(|reply| matches!(reply, TextOr::Full(_)));
+        needs("reply", !step.reply.is_empty(), &["prompt"]);
+        needs("answer", step.answer.is_some(), &["prompt", "call", "command"]);
+        needs("midTurn", step.mid_turn.is_some(), &["prompt", "call"]);
+        needs("expect/result", expect.result.is_some() && !calls_a_tool, &["call", "shell"]);
+        needs("expect/error", expect.error.is_some(), &["prompt", "call", "command", "compact", "shell"]);
+        needs("expect/request", expect.request.is_some(), &["prompt", "call", "command", "compact"]);
+        needs("expect/tools", expect.tools.is_some(), &["prompt", "call", "command"]);
+        needs("expect/asked", expect.asked.is_some(), &["prompt", "call", "command"]);
+        if step.reply.iter().rev().skip(1).any(|reply| matches!(reply, TextOr::Text(_))) {
+            problems.add(format!("{at}/reply"), "a text reply ends the turn, so it must come last");
+        }
+        let mid_turn = step.mid_turn.as_ref().and_then(|it| it.service.as_ref());
+        for (key, service) in [("service", step.service.as_ref()), ("midTurn/service", mid_turn)] {
+            if let Some(service) = service {
+                problems.require_known(format!("{at}/{key}/name"), "service", &service.name, services);
+            }
+        }
+        if let Some(expect) = &step.expect {
+            validate_expect(&format!("{at}/expect"), expect, services, problems);
+        } else if actions.is_empty() {
+            problems.add(&at, "this step has no action and no expectation");
+        }
+    }
+    if !steps.is_empty() && steps.iter().all(|step| step.expect.is_none()) {
+        problems.add(at, "this scenario expects nothing: add `expect` to a step");
+    }
+}
+
+fn validate_expect(at: &str, expect: &Expect, services: &[&str], problems: &mut Problems) {
+    let mut empty = |key: &str, is_empty: bool| {
+        if is_empty {
+            problems.add(format!("{at}{key}"), "this expectation is empty");
+        }
+    };
+    empty("", *expect == Expect::default());
+    empty("/tools", expect.tools == Some(ToolsMatch::default()));
+    empty("/file", expect.file.iter().any(|file| file.json_lines == Some(LinesMatch::default())));
+    if expect.result.is_some() && expect.error.is_some() {
+        problems.add(at, "expect a `result` or an `error`, not both");
+    }
+    let texts = [
+        ("result", &expect.result),
+        ("error", &expect.error),
+        ("request", &expect.request),
+        ("asked", &expect.asked),
+        ("log", &expect.log),
+    ];
+    let files = expect.file.iter().map(|file| ("file", &file.content));
+    let receipts = expect.service.iter().flat_map(|it| [("service", &it.body), ("service", &it.query)]);
+    for (key, text) in texts.into_iter().chain(files).chain(receipts) {
+        if let Some(problem) = text.as_ref().and_then(text_problem) {
+            problems.add(format!("{at}/{key}"), problem);
+        }
+    }
+    for file in expect.file.iter().filter(|file| file.exists == Some(false)) {
+        if *file != (FileMatch { path: file.path.clone(), exists: Some(false), ..FileMatch::default() }) {
+            problems.add(format!("{at}/file"), "nothing else can be expected of a file with `exists: false`");
+        }
+    }
+    for receipt in expect.service.iter() {
+        problems.require_known(format!("{at}/service/name"), "service", &receipt.name, services);
+        if receipt.count.is_some() && receipt.at_least.is_some() {
+            problems.add(format!("{at}/service"), "give `count` or `atLeast`, not both");
+        }
+    }
+}
+
+fn text_problem(text: &TextMatch) -> Option<String> {
+    let mut parts = text.contains.iter().chain(text.not_contains.iter()).map(|it| &it.0).chain(&text.matches);
+    if *text == TextMatch::default() || parts.any(String::is_empty) {
+        return Some("this expectation is empty".to_owned());
+    }
+    regex::Regex::new(text.matches.as_ref()?)
+        .err()
+        .map(|error| format!("`matches` is not a regular expression: {error}"))
+}

@@ -1,0 +1,80 @@
+//! The parts of a `package.json` that the lab reads. It never writes an author's.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::exit::BadInput;
+
+pub type Ranges = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PackageJson {
+    pub name: String,
+    pub version: String,
+    pub private: Value,
+    pub license: Value,
+    pub main: Value,
+    pub exports: Value,
+    /// Values are loose because people keep comments here.
+    pub scripts: BTreeMap<String, Value>,
+    pub dependencies: Ranges,
+    pub dev_dependencies: Ranges,
+    pub optional_dependencies: Ranges,
+    pub peer_dependencies: Ranges,
+    pub peer_dependencies_meta: Value,
+    pub bundle_dependencies: Value,
+    pub bundled_dependencies: Value,
+    pub package_manager: Option<String>,
+    pub workspaces: Option<Workspaces>,
+    pub os: Value,
+    pub cpu: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Workspaces {
+    Globs(Vec<String>),
+    Table {
+        #[serde(default)]
+        packages: Vec<String>,
+    },
+}
+
+impl PackageJson {
+    pub fn parse(bytes: &[u8]) -> serde_json::Result<PackageJson> {
+        serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+    }
+
+    pub fn in_folder(folder: &Path) -> Result<PackageJson> {
+        let path = folder.join("package.json");
+        let parsed = std::fs::read(&path).and_then(|bytes| Ok(PackageJson::parse(&bytes)?));
+        Ok(parsed.map_err(|error| BadInput(format!("cannot read {}: {error}", path.display())))?)
+    }
+
+    pub fn script(&self, name: &str) -> Option<&str> {
+        self.scripts.get(name)?.as_str()
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.private == true || self.private == "true"
+    }
+
+    pub fn bundles_dependencies(&self) -> bool {
+        let bundles = |it: &Value| *it == true || it.as_array().is_some_and(|names| !names.is_empty());
+        bundles(&self.bundle_dependencies) || bundles(&self.bundled_dependencies)
+    }
+
+    /// What an installer of the published package resolves.
+    pub fn runtime_dependencies(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.dependencies.iter().chain(&self.optional_dependencies).chain(&self.peer_dependencies)
+    }
+
+    pub fn all_dependencies(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.runtime_dependencies().chain(&self.dev_dependencies)
+    }
+}

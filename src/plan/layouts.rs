@@ -1,0 +1,83 @@
+//! The other arrangements in which a configuration's plugins are loaded.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use itertools::Itertools;
+
+use super::Setup;
+use super::orders::orders;
+use super::selection::Family;
+use crate::protocol::trial::{Entry, Neighbour};
+
+#[derive(Clone, PartialEq)]
+pub enum Arrangement {
+    /// The plugins' names, in load order.
+    Order(Vec<String>),
+    Duplicate,
+    Beside {
+        neighbour: Neighbour,
+        first: bool,
+    },
+}
+
+#[derive(Clone)]
+pub struct Layout {
+    pub arrangement: Arrangement,
+    pub entries: Vec<Entry>,
+}
+
+pub fn layouts(setup: &Setup, family: Family) -> Vec<Layout> {
+    let entries = setup.entries();
+    let beside = |neighbour, first: bool| {
+        let mut entries = entries.clone();
+        entries.insert(if first { 0 } else { entries.len() }, Entry::Broken(neighbour));
+        Layout { arrangement: Arrangement::Beside { neighbour, first }, entries }
+    };
+    match family {
+        Family::LoadOrder => {
+            let reordered = |order: &Vec<usize>| Layout {
+                arrangement: Arrangement::Order(order.iter().map(|it| setup.plugins[*it].name.clone()).collect()),
+                entries: order.iter().map(|it| entries[*it].clone()).collect(),
+            };
+            let twice = Layout {
+                arrangement: Arrangement::Duplicate,
+                entries: entries.iter().chain(&entries).cloned().collect(),
+            };
+            remembered_orders(entries.len()).iter().map(reordered).chain([twice]).collect()
+        }
+        Family::FailureIsolation => [Neighbour::Throws, Neighbour::Unimportable]
+            .into_iter()
+            .cartesian_product([true, false])
+            .map(|(it, first)| beside(it, first))
+            .collect(),
+        Family::ConfigValidation => {
+            [Neighbour::MissingFolder, Neighbour::MalformedPackage].map(|it| beside(it, true)).to_vec()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The plan is made again after every trial, and a large covering set is slow to find.
+fn remembered_orders(count: usize) -> Arc<[Vec<usize>]> {
+    static KNOWN: LazyLock<Mutex<HashMap<usize, Arc<[Vec<usize>]>>>> = LazyLock::new(Mutex::default);
+    KNOWN.lock().unwrap().entry(count).or_insert_with(|| orders(count).into()).clone()
+}
+
+impl Arrangement {
+    pub fn describe(&self) -> String {
+        match self {
+            Arrangement::Order(names) => format!("in the order {}", names.join(", ")),
+            Arrangement::Duplicate => "with every plugin listed twice".to_owned(),
+            Arrangement::Beside { neighbour, first } => {
+                let what = match neighbour {
+                    Neighbour::Throws => "a plugin whose setup throws",
+                    Neighbour::Unimportable => "a plugin that cannot be imported",
+                    Neighbour::MissingFolder => "an entry for a missing folder",
+                    Neighbour::MalformedPackage => "an entry with a malformed package.json",
+                };
+                format!("{} {what}", if *first { "after" } else { "before" })
+            }
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Which suites a run covers, and how they are cut into shards.
+
+use anyhow::Result;
+use itertools::Itertools;
+
+use crate::bad_input;
+use crate::manifest::{self, Config, Manifest, Module, Plugin, Scenario};
+use crate::protocol::trial::Depth;
+use crate::report::Shard;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Tier {
+    /// The package, loading and cleanup
+    Smoke,
+    /// The same as smoke
+    Functional,
+    /// Loading and cleanup
+    Runtime,
+    /// Prompts, tools and commands
+    Model,
+    /// Smoke, and load orders
+    Integration,
+    /// Broken entries in the plugin list
+    Security,
+    /// The same as all
+    Validate,
+    /// Every suite, with scenarios and extensions
+    #[default]
+    All,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Package,
+    Install,
+    Runtime,
+    Model,
+    ProcessCleanup,
+    LoadOrder,
+    FailureIsolation,
+    ConfigValidation,
+    Scenario,
+    Extension,
+    Online,
+}
+
+use Family::*;
+
+const OFFLINE: [Family; 10] = [
+    Package,
+    Install,
+    Runtime,
+    Model,
+    ProcessCleanup,
+    LoadOrder,
+    FailureIsolation,
+    ConfigValidation,
+    Scenario,
+    Extension,
+];
+
+impl Tier {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    fn families(self) -> &'static [Family] {
+        match self {
+            Tier::Smoke | Tier::Functional => &[Package, Runtime],
+            Tier::Runtime => &[Runtime],
+            Tier::Model => &[Model],
+            Tier::Integration => &[Package, Runtime, LoadOrder],
+            Tier::Security => &[ConfigValidation],
+            Tier::Validate | Tier::All => &OFFLINE,
+        }
+    }
+}
+
+impl Family {
+    /// Its name, the prefix of its check ids, its tier, and the second half of its suite's name if it has one suite.
+    fn facts(self) -> (&'static str, &'static str, &'static str, Option<&'static str>) {
+        match self {
+            Package => ("package-inspection", "package", "smoke", Some("artifacts")),
+            Install => ("install-artifact", "install", "validate", Some("packaged")),
+            Runtime => ("runtime", "runtime", "runtime", None),
+            Model => ("model-path", "model", "model", None),
+            ProcessCleanup => ("process-cleanup", "process-cleanup", "validate", Some("graceful-shutdown")),
+            LoadOrder => ("load-order", "load-order", "integration", Some("permutations")),
+            FailureIsolation => ("failure-isolation", "failure-isolation", "validate", Some("broken-plugin")),
+            ConfigValidation => ("config-validation", "config-validation", "security", Some("errors")),
+            Scenario => ("scenarios", "scenario", "validate", None),
+            Extension => ("extensions", "extension", "validate", None),
+            Online => ("online-model", "online", "online", None),
+        }
+    }
+
+    pub fn of_check(id: &str) -> Option<Family> {
+        OFFLINE.into_iter().chain([Online]).find(|it| id.split('.').next() == Some(it.facts().1))
+    }
+
+    pub fn name(self) -> &'static str {
+        self.facts().0
+    }
+
+    pub fn tier(self) -> &'static str {
+        self.facts().2
+    }
+
+    pub fn is_per_config(self) -> bool {
+        self.facts().3.is_none()
+    }
+
+    pub fn suite(self, config: &str) -> String {
+        format!("{}/{}", self.name(), self.facts().3.unwrap_or(config))
+    }
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Filters {
+    /// Run one configuration [default: all of them]
+    #[arg(long, value_name = "NAME")]
+    pub config: Option<String>,
+    /// Run the manifest's `defaultConfig` only
+    #[arg(long, conflicts_with = "config")]
+    pub default_config: bool,
+    /// How much to test
+    #[arg(long, value_enum, default_value_t)]
+    pub tier: Tier,
+    /// Run one suite, scenario or extension module, such as `load-order` or `runtime/baseline`
+    #[arg(long, value_name = "NAME")]
+    pub suite: Option<String>,
+    /// Also send one prompt to a real provider, from LAB_TEST_API_KEY and LAB_TEST_MODEL
+    #[arg(long)]
+    pub online: bool,
+}
+
+/// What is run on each host, and what a shard gets whole.
+#[derive(Clone, Copy)]
+pub enum Unit<'a> {
+    /// Its runtime, model-path and process-cleanup suites.
+    Config(&'a Config),
+    Install,
+    Layouts(Family, &'a Config),
+    Scenario(&'a Scenario),
+    Module(&'a Module),
+    Online(&'a Config),
+}
+
+pub struct Selection<'a> {
+    pub filters: &'a Filters,
+    pub families: Vec<Family>,
+    /// Set when one configuration was picked.
+    pub config: Option<&'a Config>,
+    pub plugins: Vec<&'a Plugin>,
+    pub units: Vec<Unit<'a>>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(manifest: &'a Manifest, filters: &'a Filters) -> Result<Selection<'a>> {
+        let config = match filters.config.as_deref().or(filters.default_config.then_some(&manifest.default_config)) {
+            Some(name) if name != "all" || manifest.config(name).is_some() => Some(named_config(manifest, name)?),
+            _ => None,
+        };
+        // The widest first would make it the owner of findings that a narrower one shows more plainly.
+        let configs = config
+            .map_or_else(|| manifest.configs.iter().sorted_by_key(|it| it.members.len()).collect(), |one| vec![one]);
+        let is_member = |name: &str| config.is_none_or(|it| it.members.iter().any(|(member, _)| member == name));
+        let widest = manifest::widest(configs.iter().copied()).expect("a manifest has a configuration");
+
+        let mut all: Vec<(Family, String, Option<Unit>)> = vec![(Package, String::new(), None)];
+        all.extend(configs.iter().flat_map(|it| {
+            [Runtime, Model, ProcessCleanup].map(|family| (family, it.name.clone(), Some(Unit::Config(it))))
+        }));
+        all.push((Install, String::new(), Some(Unit::Install)));
+        all.extend(
+            [LoadOrder, FailureIsolation, ConfigValidation]
+                .map(|family| (family, String::new(), Some(Unit::Layouts(family, widest)))),
+        );
+        let scenarios = manifest.scenarios.iter().filter(|it| config.is_none_or(|config| config.name == it.config));
+        all.extend(scenarios.map(|it| (Scenario, it.config.clone(), Some(Unit::Scenario(it)))));
+        let modules = manifest.modules.iter().filter(|it| it.plugin.as_deref().is_none_or(is_member));
+        all.extend(modules.map(|it| (Extension, it.name.clone(), Some(Unit::Module(it)))));
+
+        let names = |(family, second, unit): &(Family, String, Option<Unit>)| {
+            let own = match unit {
+                Some(Unit::Scenario(it)) => Some(it.name.clone()),
+                Some(Unit::Module(it)) => Some(it.name.clone()),
+                _ => None,
+            };
+            [family.name().to_owned(), family.suite(second)].into_iter().chain(own).collect_vec()
+        };
+        let known = all.iter().flat_map(names).unique().collect_vec();
+        match &filters.suite {
+            Some(suite) if !known.contains(suite) => {
+                bad_input!("unknown suite `{suite}`{}", manifest::suggestion(suite, known.iter().map(String::as_str)))
+            }
+            Some(suite) => all.retain(|it| names(it).contains(suite)),
+            None => all.retain(|(family, ..)| filters.tier.families().contains(family)),
+        }
+        let online = configs.iter().filter(|it| filters.online && (config.is_some() || it.name == widest.name));
+        all.extend(online.map(|it| (Online, it.name.clone(), Some(Unit::Online(it)))));
+
+        let is_same = |a: &Unit, b: &Unit| matches!((a, b), (Unit::Config(a), Unit::Config(b)) if a.name == b.name);
+        Ok(Selection {
+            filters,
+            families: all.iter().map(|it| it.0).collect(),
+            config,
+            plugins: manifest.plugins.iter().filter(|it| is_member(it.name())).collect(),
+            units: all.into_iter().filter_map(|it| it.2).dedup_by(is_same).collect(),
+        })
+    }
+
+    /// Only the suites that need a prompt pay for one.
+    pub fn depth(&self) -> Depth {
+        let is_quick = self.filters.suite.is_none() && !self.families.contains(&Model);
+        if is_quick { Depth::Load } else { Depth::Full }
+    }
+
+    /// The units of that host which the shard runs. They are dealt out host after host.
+    pub fn share(&self, host_index: usize, shard: Option<Shard>) -> Vec<Unit<'a>> {
+        let is_ours =
+            |index: usize| shard.is_none_or(|it| (host_index * self.units.len() + index) % it.count + 1 == it.index);
+        self.units.iter().enumerate().filter(|(index, _)| is_ours(*index)).map(|(_, unit)| *unit).collect()
+    }
+}
+
+pub fn named_config<'a>(manifest: &'a Manifest, name: &str) -> Result<&'a Config> {
+    match manifest.config(name) {
+        Some(config) => Ok(config),
+        None => bad_input!(
+            "unknown configuration `{name}`{}",
+            manifest::suggestion(name, manifest.configs.iter().map(|it| it.name.as_str()))
+        ),
+    }
+}

@@ -1,0 +1,329 @@
+//! All that was seen of one trial, as plain data.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Variables;
+use super::service::Receipts;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Observation {
+    /// Why the lab could not set the trial up or the host did not start.
+    pub not_started: Option<String>,
+    /// Set when the host, or the whole sandbox, ended without being told to.
+    pub crash: Option<Crash>,
+    /// Those that were reached.
+    pub visits: Vec<VisitSeen>,
+    /// Unset when the host had to be killed before this point.
+    pub shutdown: Option<Shutdown>,
+    /// Records of the host's log that tell of trouble, and its error events.
+    pub errors: Vec<HostError>,
+    /// Lines on stdout or stderr that are not the host's log.
+    pub output: Vec<OutputLine>,
+    pub markers_seen: BTreeSet<String>,
+    /// Why programs and connections could not be watched.
+    pub unwatched: Option<String>,
+    pub programs: Vec<Program>,
+    /// Host names looked up and addresses dialled, loopback and services aside.
+    pub destinations: BTreeSet<String>,
+    /// Files made, changed or removed, and attempts at read-only places.
+    pub writes: BTreeSet<String>,
+    /// Children that were running when the work was done.
+    pub long_lived: Vec<Process>,
+    pub steps: Vec<StepSeen>,
+    pub extension: Option<Result<ExtensionSuite, String>>,
+    pub timeline: Vec<Interval>,
+    pub log: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    #[default]
+    Boot,
+    Setup,
+    Prompt,
+    Tool(String),
+    Command(String),
+    Compaction,
+    Cleanup,
+    Shutdown,
+    Step(String),
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Stage::Tool(name) => write!(formatter, "tool {name}"),
+            Stage::Command(name) => write!(formatter, "command {name}"),
+            Stage::Step(label) => formatter.write_str(label),
+            plain => formatter.write_str(&format!("{plain:?}").to_lowercase()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Interval {
+    pub stage: Stage,
+    pub start_ms: u64,
+    pub duration_ms: u64,
+    pub ok: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Crash {
+    /// Unset when the sandbox went down with the host.
+    pub stage: Option<Stage>,
+    /// Such as `exited with status 7`.
+    pub how: String,
+}
+
+/// How one request to the host ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    #[default]
+    Done,
+    Failed(String),
+    /// The deadline of this many milliseconds passed.
+    Hung(u64),
+    /// The host was gone.
+    Cut,
+}
+
+impl Ending {
+    pub fn is_done(&self) -> bool {
+        *self == Ending::Done
+    }
+
+    /// Whether the host can be used further.
+    pub fn is_fatal(&self) -> bool {
+        matches!(self, Ending::Hung(_) | Ending::Cut)
+    }
+}
+
+/// An ending, with the hook that was entered and never left, if any.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Attempt {
+    pub ending: Ending,
+    pub hook: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct VisitSeen {
+    pub setup: Ending,
+    pub load_ms: u64,
+    /// Whether the lab's own two plugins ran: proof that the configuration was read and packages load by name.
+    pub markers_loaded: bool,
+    /// By plugin name, and under `Neighbour::NAME` for a broken neighbour.
+    pub states: BTreeMap<String, PluginState>,
+    pub registered: Registered,
+    /// The ids in `registered.tools` before any prompt, which is all that a visit with no prompt can compare.
+    pub tools_at_setup: Vec<String>,
+    pub prompt: Option<Attempt>,
+    pub model: ModelSeen,
+    pub calls: Vec<CallSeen>,
+    pub commands: Vec<(String, Attempt)>,
+    pub compaction: Option<Attempt>,
+    /// What a command run by the shell tool found in its environment.
+    pub child_env: Option<Variables>,
+    pub not_exercised: Vec<String>,
+    /// From a recorded visit: each hook, and whether it fired.
+    pub hooks: BTreeMap<String, bool>,
+    pub cleanup: Option<Ending>,
+}
+
+impl VisitSeen {
+    /// The error of each request of the visit that failed.
+    pub fn errors(&self) -> impl Iterator<Item = &str> {
+        let attempts = self
+            .prompt
+            .iter()
+            .chain(&self.compaction)
+            .chain(self.calls.iter().map(|it| &it.attempt))
+            .chain(self.commands.iter().map(|it| &it.1));
+        let endings = attempts.map(|it| &it.ending).chain([&self.setup]).chain(&self.cleanup);
+        let of_states = self
+            .states
+            .values()
+            .filter_map(|it| if let PluginState::Failed { error, .. } = it { Some(error.as_str()) } else { None });
+        endings
+            .filter_map(|it| if let Ending::Failed(error) = it { Some(error.as_str()) } else { None })
+            .chain(of_states)
+    }
+
+    pub fn is_active(&self, plugin: &str) -> bool {
+        matches!(self.states.get(plugin), Some(PluginState::Active { .. }))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PluginState {
+    Active {
+        id: Option<String>,
+    },
+    Failed {
+        id: Option<String>,
+        error: String,
+    },
+    /// The host accepts the package but found no server part in it.
+    NoServer,
+    /// The host said nothing of it.
+    Absent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Kind {
+    Command,
+    Agent,
+    Skill,
+    McpServer,
+    Provider,
+    AuthMethod,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Registered {
+    /// Tools that the visit's plugins added or replaced.
+    pub tools: Vec<Tool>,
+    /// Tools that were there before the plugins.
+    pub builtin_tools: Vec<Tool>,
+    pub removed_tools: Vec<String>,
+    /// All that the host lists, built-ins included: by name, a digest of what defines it.
+    pub listed: BTreeMap<Kind, BTreeMap<String, String>>,
+}
+
+impl Registered {
+    pub fn names(&self, kind: Kind) -> impl Iterator<Item = &String> {
+        self.listed.get(&kind).into_iter().flat_map(BTreeMap::keys)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Tool {
+    pub id: String,
+    /// Its path under `tools` in code mode. Empty for a direct tool.
+    pub code_path: Vec<String>,
+    /// The JSON Schema of its input; for a direct tool, as the model received it.
+    pub schema: Option<Value>,
+}
+
+/// What reached the model.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ModelSeen {
+    pub requests: usize,
+    pub secret_sent: bool,
+    /// Whether the words around the secret were.
+    pub prompt_sent: bool,
+    pub most_system_messages: usize,
+    /// The direct tools of the first request.
+    pub offered: BTreeSet<String>,
+    /// The last text of the assistant.
+    pub answer: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CallSeen {
+    pub tool: String,
+    /// One of the lab's harmless calls, rather than a plugin's own tool.
+    pub harmless: bool,
+    pub input: Value,
+    pub attempt: Attempt,
+    pub result: String,
+    /// The stack of the tool's error, where the host keeps it.
+    pub stack: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HostError {
+    pub stage: Stage,
+    pub kind: ErrorKind,
+    /// The host's own words.
+    pub message: String,
+    /// The error behind it, with its stack.
+    pub cause: String,
+    /// The record's other fields, such as the plugin or the reference that it is about.
+    pub subject: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ErrorKind {
+    /// An unhandled rejection or uncaught exception.
+    Uncaught,
+    Error,
+    /// A warning, or a lesser record that carries a cause.
+    Notice,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OutputLine {
+    pub stream: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Program {
+    pub is_host: bool,
+    pub arguments: Vec<String>,
+    /// `BUN_BE_BUN` was set, which makes the host binary a script runner.
+    pub as_bun: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Process {
+    pub command: String,
+    /// Which of the host's private variables it holds.
+    pub inherited: Vec<String>,
+    /// The host started it, for a server that a plugin registered.
+    pub is_mcp_server: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Shutdown {
+    /// The host still answered when the work was done.
+    pub alive_before: bool,
+    pub exit: Ending,
+    pub port_released: bool,
+    pub leftovers: Vec<Process>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StepSeen {
+    pub unmet: Vec<Unmet>,
+    pub receipts: Receipts,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unmet {
+    pub expected: String,
+    pub actual: String,
+}
+
+/// What an extension module returns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExtensionSuite {
+    pub suite: String,
+    pub results: Vec<ExtensionResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExtensionResult {
+    pub id: String,
+    pub status: ExtensionStatus,
+    pub tier: Option<String>,
+    pub duration_ms: Option<f64>,
+    pub error: Option<String>,
+    pub detail: Option<Value>,
+    pub notes: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ExtensionStatus {
+    Pass,
+    Fail,
+    Skipped,
+}

@@ -1,0 +1,33 @@
+//! The layout of a sandbox. It is the same in both kinds and in every trial, so paths compare against the control's.
+
+pub const USER_ID: u32 = 10001;
+
+/// Read-only: the agent, the host and `rg`.
+pub const BIN: &str = "/opt/lab/bin";
+pub const HOST_BINARY: &str = "/opt/lab/bin/opencode";
+pub const SEARCH_PATH: &str = "/opt/lab/bin:/opt/node/bin:/usr/local/bin:/usr/bin:/bin";
+
+pub const HOME: &str = "/lab/home";
+pub const TMP: &str = "/tmp";
+pub const WORK: &str = "/lab/work";
+/// Outlives a trial that leaves it unchanged: one folder for each installed plugin and set of support files.
+pub const KEPT: &str = "/lab/work/kept";
+pub const PROJECTS: &str = "/lab/work/projects";
+/// The lab's own files for one trial.
+pub const TRIAL: &str = "/lab/work/trial";
+
+/// Marks every value that the lab makes up, so that what a plugin does with one is not held against it.
+pub const SAMPLE: &str = "lab-sample";
+pub const SAMPLE_FILE: &str = "lab-sample.txt";
+
+pub fn kept(folder: &str) -> String {
+    format!("{KEPT}/{folder}")
+}
+
+pub fn installed_package(plugin: &str, package: &str) -> String {
+    format!("{KEPT}/{plugin}/node_modules/{package}")
+}
+
+pub fn project(visit: usize) -> String {
+    format!("{PROJECTS}/project-{}", visit + 1)
+}

@@ -1,0 +1,248 @@
+//! A trial: one host process, taken through some steps.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::scenario::Step;
+use super::service::Service;
+use super::{JsonObject, Variables, paths};
+use crate::host::HostVersion;
+
+/// AWS's documented sample key, which every secret scanner knows. Split so that none flags this file.
+pub const SAMPLE_SECRET: &str = concat!("AKIA", "IOSFODNN7EXAMPLE");
+pub const SAMPLE_PROMPT: &str = "Reply with the one word OK";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub host: HostVersion,
+    /// Whether the host runs with the settings that make it start fast.
+    pub tuned: bool,
+    pub timeouts: Timeouts,
+    pub env: Variables,
+    pub services: Vec<Service>,
+    /// The kept folder that holds the manifest's own folder, when a service's command needs it.
+    pub repository: Option<String>,
+    pub visits: Vec<Visit>,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Work {
+    /// Take each visit to its depth.
+    Visits,
+    /// Run these steps in the first visit's project.
+    Scenario { steps: Vec<Step>, fixture: Option<SupportFile>, git: bool, ask: Vec<String> },
+    /// Run an author's module in Node, with the visits' plugins installed.
+    Extension(Extension),
+}
+
+/// A file or folder of the author's, inside a kept folder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SupportFile {
+    pub folder: String,
+    pub relative: String,
+}
+
+impl SupportFile {
+    pub fn path(&self) -> String {
+        format!("{}/{}", paths::kept(&self.folder), self.relative)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Extension {
+    pub module: SupportFile,
+    pub tier: String,
+    pub plugin: Option<String>,
+    pub name: String,
+    /// The name of each visit's configuration.
+    pub configs: Vec<String>,
+    pub default_config: String,
+    /// What `PLUGINS` exports.
+    pub plugins: Vec<ExtensionPlugin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExtensionPlugin {
+    #[serde(flatten)]
+    pub entry: PluginEntry,
+    pub id: Option<String>,
+    pub package_dir: String,
+    pub capabilities: BTreeMap<String, bool>,
+    pub tools: Vec<String>,
+    pub expected_writes: Vec<String>,
+}
+
+/// One project opened on the host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Visit {
+    pub entries: Vec<Entry>,
+    /// More keys for `opencode.json`.
+    pub settings: JsonObject,
+    pub depth: Depth,
+    /// Load the plugins through the wrapper that records their hooks. No verdict rests on such a visit alone.
+    pub recorded: bool,
+    /// Open while the visit before it is still open.
+    pub overlaps: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Depth {
+    Load,
+    /// Also a prompt, the lab's harmless calls and a compaction.
+    Hooks,
+    /// Also the plugins' own tools and commands.
+    Full,
+    /// One prompt to the real provider.
+    Online,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Entry {
+    Plugin(Box<PluginEntry>),
+    Broken(Neighbour),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Neighbour {
+    Throws,
+    Unimportable,
+    MissingFolder,
+    MalformedPackage,
+}
+
+impl Neighbour {
+    /// Appears in whatever the host says about a neighbour.
+    pub const NAME: &str = "lab-ci-neighbour";
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PluginEntry {
+    /// The manifest's name for the plugin, and its kept folder.
+    pub name: String,
+    pub package: String,
+    pub version: String,
+    /// A file of the package to load in place of its own entry.
+    pub shim: Option<String>,
+    pub options: JsonObject,
+    /// Text to look for in the host's output, however much of it there is.
+    pub markers: Vec<String>,
+    pub tools: BTreeMap<String, ToolUse>,
+    pub commands: BTreeMap<String, CommandUse>,
+    /// Parts of the command lines of processes that may outlive the host.
+    pub daemons: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ToolUse {
+    /// Call the tool with this in place of generated arguments.
+    pub input: Option<JsonObject>,
+    /// Do not call the tool.
+    pub skip: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct CommandUse {
+    pub arguments: Option<String>,
+    /// Do not run the command.
+    pub skip: bool,
+}
+
+/// Deadlines, in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Timeouts {
+    /// Each install, build, pack or download.
+    pub build: Seconds,
+    /// The host starts listening.
+    pub boot: Seconds,
+    /// The plugins are imported and set up.
+    pub setup: Seconds,
+    /// A prompt, a built-in tool or a compaction.
+    pub turn: Seconds,
+    /// One of a plugin's own tools or commands. Passing it is no failure.
+    pub tool: Seconds,
+    /// The plugins' cleanups, and then the host's exit.
+    pub cleanup: Seconds,
+    /// Child processes end after the host has.
+    pub orphans: Seconds,
+    /// A scenario's expectation comes true.
+    pub expect: Seconds,
+    /// A service becomes ready.
+    pub service: Seconds,
+    /// An extension module finishes.
+    pub extension: Seconds,
+    /// The real provider answers.
+    pub online: Seconds,
+}
+
+impl Default for Timeouts {
+    fn default() -> Timeouts {
+        Timeouts {
+            build: Seconds(600.0),
+            boot: Seconds(30.0),
+            setup: Seconds(16.0),
+            turn: Seconds(16.0),
+            tool: Seconds(3.0),
+            cleanup: Seconds(10.0),
+            orphans: Seconds(2.0),
+            expect: Seconds(5.0),
+            service: Seconds(20.0),
+            extension: Seconds(300.0),
+            online: Seconds(180.0),
+        }
+    }
+}
+
+impl Timeouts {
+    /// For a first pass, whose findings are all confirmed under the whole deadlines.
+    pub fn impatient(self) -> Timeouts {
+        let half = |it: Seconds| Seconds(it.0 / 2.0);
+        Timeouts { setup: half(self.setup), turn: half(self.turn), cleanup: half(self.cleanup), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Seconds(#[schemars(range(min = 0.1, max = 86_400))] pub f64);
+
+impl Seconds {
+    pub fn duration(self) -> Duration {
+        Duration::from_secs_f64(self.0)
+    }
+}
+
+impl Visit {
+    pub fn plugins(&self) -> impl Iterator<Item = &PluginEntry> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Plugin(plugin) => Some(&**plugin),
+            Entry::Broken(_) => None,
+        })
+    }
+}
+
+impl Trial {
+    pub fn plugins(&self) -> impl Iterator<Item = &PluginEntry> {
+        let listed = match &self.work {
+            Work::Extension(extension) => extension.plugins.as_slice(),
+            _ => &[],
+        };
+        self.visits.iter().flat_map(Visit::plugins).chain(listed.iter().map(|plugin| &plugin.entry))
+    }
+
+    /// The kept folders that the sandbox must hold.
+    pub fn kept_folders(&self) -> BTreeSet<&str> {
+        let support = match &self.work {
+            Work::Visits => None,
+            Work::Scenario { fixture, .. } => fixture.as_ref(),
+            Work::Extension(extension) => Some(&extension.module),
+        };
+        let plugins = self.plugins().map(|plugin| plugin.name.as_str());
+        plugins.chain(support.map(|file| file.folder.as_str())).chain(self.repository.as_deref()).collect()
+    }
+}

@@ -1,0 +1,90 @@
+//! The end of a run on a terminal: each finding as a compiler would show it, then the grid and the verdict.
+
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
+
+use super::overview::{self, Outcome};
+use super::text::{one_line, printable};
+use super::{CheckResult, Finding, Report};
+
+const BOLD: Style = Style::new().bold();
+const MARGIN: Style = AnsiColor::Blue.on_default().bold();
+
+fn colour(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Failed => AnsiColor::Red.on_default().bold(),
+        Outcome::Warned => AnsiColor::Yellow.on_default().bold(),
+        Outcome::Passed => AnsiColor::Green.on_default().bold(),
+        Outcome::Untested => Style::new().dimmed(),
+    }
+}
+
+/// With colour codes, which the caller's stream may strip. Paths are shown relative to `here`.
+pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
+    let shown = |path: &Path| one_line(&path.strip_prefix(here).unwrap_or(path).display().to_string());
+    let lab_errors = &report.facts.lab_errors;
+    let with_findings =
+        report.facts.results().map(|(_, it)| it).filter_map(|it| Some((it, it.failure().or(it.warning())?)));
+    // Failures last, where the eye is.
+    let findings = with_findings
+        .filter(|(_, it)| !lab_errors.contains(&it.message))
+        .sorted_by_key(|(it, _)| it.failure().is_some());
+    let mut parts = findings.map(|(result, it)| finding(result, it, &|path| shown(&run_dir.join(path)))).collect_vec();
+    let red = colour(Outcome::Failed);
+    parts.extend(
+        lab_errors.iter().map(|cause| format!("{red}error{red:#}: {}", printable(cause).replace('\n', "\n  "))),
+    );
+    let skips = overview::notable_skips(report)
+        .into_iter()
+        .filter(|_| lab_errors.is_empty())
+        .map(|(what, why)| format!("skipped {what}: {why}"));
+    parts.push(
+        skips.chain(report.facts.notes.iter().map(|it| format!("note: {it}"))).map(|it| one_line(&it)).join("\n"),
+    );
+    parts.push(grid(report));
+    let style = colour(Outcome::of_run(report));
+    parts.push(format!(
+        "{style}{}{style:#}: {}\nReport: {}",
+        overview::headline(report),
+        overview::tally(report),
+        shown(&run_dir.join("report.html"))
+    ));
+    format!("\n{}\n", parts.iter().filter(|it| !it.is_empty()).join("\n\n"))
+}
+
+fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> String) -> String {
+    let (style, level) = (colour(Outcome::of(result)), if result.failure().is_some() { "error" } else { "warning" });
+    let host =
+        result.host.as_ref().map(|it| format!("on OpenCode {it}{}", if finding.advisory { " (advisory)" } else { "" }));
+    let subject = one_line(&result.plugin.iter().cloned().chain(host).join(" "));
+    let mut lines = vec![format!("{style}{level}[{}]{style:#} {BOLD}{subject}{BOLD:#}", one_line(&result.id))];
+    lines.extend(finding.location.iter().map(|it| format!(" {MARGIN}-->{MARGIN:#} {}:{}", shown(&it.file), it.line)));
+    lines.extend(printable(&finding.message).lines().map(|line| format!("  {MARGIN}|{MARGIN:#} {line}")));
+    let notes = [
+        ("help", Some(finding.remedy.clone())),
+        ("again", Some(finding.reproduce.clone())),
+        ("log", finding.log.as_deref().map(shown)),
+    ];
+    lines.extend(notes.into_iter().filter_map(|(label, text)| {
+        Some(format!("  {MARGIN}={MARGIN:#} {BOLD}{label}{BOLD:#}: {}", one_line(&text?)))
+    }));
+    lines.join("\n")
+}
+
+fn grid(report: &Report) -> String {
+    let grid = overview::grid(report);
+    let names = grid.rows.iter().map(|row| one_line(row.plugin.unwrap_or(overview::SHARED_ROW))).collect_vec();
+    let width = names.iter().map(|it| it.chars().count()).max().unwrap_or(0);
+    let head = grid.hosts.iter().map(|host| format!("  {:<16}", host.unwrap_or(overview::PACKAGE_COLUMN))).join("");
+    let rows = grid.rows.iter().zip(&names).map(|(row, name)| {
+        let cells = row.cells.iter().map(|cell| format!("  {0}{1:<16}{0:#}", colour(cell.outcome), cell.label()));
+        format!("{name:<width$}{}", { cells }.join(""))
+    });
+    if names.is_empty() {
+        String::new()
+    } else {
+        [format!("{BOLD}{:<width$}{}{BOLD:#}", "", head.trim_end())].into_iter().chain(rows).join("\n")
+    }
+}

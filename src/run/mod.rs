@@ -1,0 +1,277 @@
+//! One run, from a manifest to a published report.
+
+mod facts;
+pub mod lane;
+pub mod progress;
+mod provider;
+mod schedule;
+pub mod supplies;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use crate::build::Builder;
+use crate::cache::Cache;
+use crate::evidence::{OutDir, Published, RunDir};
+use crate::exit::BadInput;
+use crate::host::HostVersion;
+use crate::judge::results::Policy;
+use crate::judge::{Finished, Judge};
+use crate::manifest::{HostRequest, Manifest};
+use crate::plan::Planner;
+use crate::plan::selection::{Selection, Tier};
+use crate::report::{Facts, HostInfo, Report, Shard, Span, Status};
+use crate::sandbox::{Choice, Sandboxes, Scratch};
+use crate::{bad_input, interrupt};
+use progress::Progress;
+use provider::Provider;
+use schedule::Lanes;
+use supplies::{Sources, Supplies};
+
+pub struct Run<'a> {
+    pub manifest: &'a Manifest,
+    pub selection: &'a Selection<'a>,
+    pub hosts: &'a [HostRequest],
+    pub engine: &'a Engine,
+    pub strict: bool,
+    pub isolate: bool,
+    pub shard: Option<Shard>,
+    pub out: PathBuf,
+    /// The command line that selects the same plugins.
+    pub command: String,
+}
+
+/// How plugins are built and sandboxed.
+pub struct Engine {
+    pub cache: Cache,
+    pub scratch: Arc<Scratch>,
+    pub sandbox: Choice,
+    pub jobs: usize,
+    pub allow_remote: bool,
+    pub refresh: bool,
+}
+
+impl Engine {
+    pub fn builder<'a>(&'a self, sandboxes: &'a Sandboxes, manifest: &Manifest) -> Builder<'a> {
+        Builder {
+            sandboxes,
+            cache: &self.cache,
+            deadline: manifest.timeouts.build,
+            sdk_version: crate::settings::Settings::default()
+                .get("PLUGIN_SDK_VERSION")
+                .or(manifest.sdk_version.clone()),
+            fresh_since: if self.refresh { std::time::SystemTime::now() } else { std::time::UNIX_EPOCH },
+            notes: Default::default(),
+        }
+    }
+}
+
+/// The run's own phases, one after another.
+struct Stopwatch {
+    started: Instant,
+    phases: Vec<Span>,
+}
+
+impl Stopwatch {
+    fn lap(&mut self, name: &str) {
+        let start_ms = self.phases.last().map_or(0, |it| it.start_ms + it.duration_ms);
+        self.phases.push(Span {
+            name: name.to_owned(),
+            start_ms,
+            duration_ms: self.started.elapsed().as_millis() as u64 - start_ms,
+            ok: true,
+        });
+    }
+}
+
+impl Run<'_> {
+    /// An error means that no report was written: bad input, an interrupt, or a folder that cannot be written.
+    pub fn execute(&self, progress: &Progress) -> Result<(Report, Published)> {
+        let (started_at, mut watch) = (Timestamp::now(), Stopwatch { started: Instant::now(), phases: Vec::new() });
+        let out = std::path::absolute(&self.out)?;
+        let out = out.canonicalize().unwrap_or(out);
+        if self
+            .manifest
+            .plugins
+            .iter()
+            .any(|it| matches!(&it.source, crate::manifest::Source::Folder(folder) if *folder == out))
+        {
+            bad_input!("--out is a plugin's own folder; give the reports a folder of their own");
+        }
+        let sources = Sources::read(self.manifest, &self.selection.plugins, self.engine, vec![out.clone()])?;
+        let provider = self.selection.filters.online.then(Provider::from_settings).transpose()?;
+        watch.lap("stage");
+
+        let out = OutDir::open(&out)?;
+        let run_dir = out.begin_run()?;
+        let mut facts =
+            Facts { started_at, environment: facts::environment(self, run_dir.id(), started_at), ..Facts::default() };
+        let outcome = self.test(&sources, provider.as_ref(), &run_dir, &mut facts, &mut watch, progress);
+        interrupt::check()?;
+        match outcome {
+            Err(error) if error.is::<BadInput>() => return Err(error),
+            Err(error) => facts.lab_errors.push(crate::text::mask_credentials(&format!("{error:#}"))),
+            Ok(()) => {}
+        }
+        (facts.phases, facts.finished_at) = (watch.phases, Timestamp::now());
+        let report = Report::new(facts);
+        let published = out.publish(run_dir, &report)?;
+        Ok((report, published))
+    }
+
+    fn test(
+        &self,
+        sources: &Sources,
+        provider: Option<&Result<Provider, String>>,
+        run_dir: &RunDir,
+        facts: &mut Facts,
+        watch: &mut Stopwatch,
+        progress: &Progress,
+    ) -> Result<()> {
+        let sandboxes = Sandboxes::select(self.engine.sandbox, &self.engine.scratch)?;
+        if let Some(service) =
+            self.manifest.services.iter().find(|it| it.image.is_some() && sandboxes.name() != "docker")
+        {
+            anyhow::bail!("service {} is a container image, which needs the Docker sandbox", service.name);
+        }
+        let builder = self.engine.builder(&sandboxes, self.manifest);
+        let hosts = self.resolve_hosts(&builder, facts)?;
+        let work = hosts
+            .into_iter()
+            .enumerate()
+            .map(|(index, host)| (host, self.selection.share(index, self.shard)))
+            .collect_vec();
+        progress.say(&format!(
+            "OpenCode {} in the {} sandbox",
+            work.iter().map(|it| &it.0).join(", "),
+            sandboxes.name()
+        ));
+        watch.lap("sandbox");
+
+        let supplies = Supplies::new(sources, &builder, provider.and_then(|it| it.as_ref().ok()));
+        std::thread::scope(|scope| {
+            // They fetch the host and start while the plugins build.
+            let first_host = work.iter().find(|(_, units)| !units.is_empty()).map(|(host, _)| host);
+            let mut lanes = Lanes::start(scope, &supplies, self.engine.jobs, first_host);
+            let built = supplies.build(self.engine.jobs, progress)?;
+            facts::keep_artifacts(built, run_dir.path())?;
+            watch.lap("build");
+
+            let planner = Planner { manifest: self.manifest, built, support: &sources.support };
+            let mut done: HashMap<String, Finished> = HashMap::new();
+            let no_provider = provider.and_then(|it| it.as_ref().err()).map(String::as_str);
+            let wanted = |done: &HashMap<String, Finished>| {
+                Judge::new(&planner, self.selection, done, self.isolate, no_provider)
+                    .judge(&work, &|_| Vec::new())
+                    .wanted
+            };
+            let outcome = lanes.run(&mut done, &wanted, watch.started, run_dir.path(), progress);
+            drop(lanes);
+            watch.lap("trials");
+
+            let verdicts = Judge::new(&planner, self.selection, &done, self.isolate, no_provider)
+                .judge(&work, &|name| supplies.installed(name).map(|it| it.differences).unwrap_or_default());
+            let environment = &mut facts.environment;
+            facts::describe_sandbox(environment, &supplies);
+            environment.plugins = self
+                .selection
+                .plugins
+                .iter()
+                .map(|it| {
+                    (
+                        it.name().to_owned(),
+                        facts::plugin(self.manifest, it, &built[it.name()], supplies.installed(it.name())),
+                    )
+                })
+                .collect();
+            let is_advisory =
+                |host: &HostVersion| environment.hosts.iter().any(|it| it.advisory && it.version == host.to_string());
+            facts.lab_errors.extend(
+                verdicts
+                    .lab_errors
+                    .iter()
+                    .filter(|(host, _)| !is_advisory(host))
+                    .map(|(_, cause)| cause.clone())
+                    .unique(),
+            );
+            let is_whole = self.is_unfiltered()
+                && environment.requested.omitted_hosts.is_empty()
+                && outcome.is_ok()
+                && facts.lab_errors.is_empty();
+            let policy = Policy {
+                manifest: self.manifest,
+                built,
+                hosts: &environment.hosts,
+                strict: self.strict,
+                is_whole,
+                command: &self.command,
+                started_at: facts.started_at,
+            };
+            (facts.suites, facts.ignores) = policy.apply(verdicts.rows);
+            facts.inventory = verdicts.inventory;
+            facts.trials = done.values().sorted_by_key(|it| it.start_ms).map(facts::trial).collect();
+            facts.notes =
+                [self.manifest.warnings.clone(), builder.notes.lock().unwrap().clone(), verdicts.notes].concat();
+            facts::add_caveats(facts, &sandboxes);
+            outcome?;
+            self.require_something_tested(facts)
+        })
+    }
+
+    fn resolve_hosts(&self, builder: &Builder, facts: &mut Facts) -> Result<Vec<HostVersion>> {
+        let resolved: Vec<_> = self
+            .hosts
+            .iter()
+            .map(|request| Ok((builder.resolve_host(&request.version)?, request)))
+            .collect::<Result<_>>()?;
+        let hosts = resolved.iter().map(|(host, _)| host.clone()).unique().collect_vec();
+        let describe = |host: &HostVersion| {
+            // A host that is asked for twice is advisory only if both requests say so.
+            let (_, request) = resolved
+                .iter()
+                .filter(|(it, _)| it == host)
+                .min_by_key(|(_, request)| request.advisory)
+                .expect("it was resolved");
+            HostInfo { version: host.to_string(), requested: request.version.clone(), advisory: request.advisory }
+        };
+        facts.environment.hosts = hosts.iter().map(describe).collect();
+        facts.environment.opencode_version = hosts[0].to_string();
+        Ok(hosts)
+    }
+
+    fn is_unfiltered(&self) -> bool {
+        let filters = self.selection.filters;
+        matches!(filters.tier, Tier::All | Tier::Validate)
+            && filters.suite.is_none()
+            && self.selection.config.is_none()
+            && self.shard.is_none()
+    }
+
+    /// Passes of the control and of packaging alone must not make a run green.
+    fn require_something_tested(&self, facts: &Facts) -> Result<()> {
+        let has_plugins = !self.selection.plugins.is_empty();
+        let is_evidence = |(_, it): (&str, &crate::report::CheckResult)| {
+            let is_of_plugins = it.plugin.is_some()
+                || !has_plugins
+                || !it.check.starts_with("runtime.")
+                    && !it.check.starts_with("model.")
+                    && !it.check.starts_with("process-");
+            it.status == Status::Fail || it.status == Status::Pass && it.host.is_some() && is_of_plugins
+        };
+        let is_exempt =
+            self.shard.is_some() || self.selection.units.is_empty() || self.selection.filters.suite.is_some();
+        let reason =
+            facts.results().find_map(|(_, it)| it.notes.as_ref()).map(|it| format!(": {it}")).unwrap_or_default();
+        anyhow::ensure!(
+            is_exempt || !facts.lab_errors.is_empty() || facts.results().any(is_evidence),
+            "no plugin was tested in a host{reason}"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! What the sandboxes of one run are given: the author's sources, the built plugins and the hosts.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+
+use super::Engine;
+use super::progress::Progress;
+use super::provider::Provider;
+use crate::build::{Builder, Built, Input};
+use crate::digest::{self, FileDigests};
+use crate::host::HostVersion;
+use crate::manifest::{Manifest, Plugin};
+use crate::protocol::trial::SupportFile;
+use crate::protocol::{Reply, Request, paths};
+use crate::report::Installed;
+use crate::sandbox::{Link, Purpose};
+use crate::stage::tree::Tree;
+
+/// All that is read from the caller's disk, before any sandbox starts.
+pub struct Sources<'a> {
+    pub inputs: Vec<(&'a Plugin, Input)>,
+    pub support: BTreeMap<PathBuf, SupportFile>,
+    /// By kept folder.
+    trees: BTreeMap<String, Tree>,
+    excluded: Vec<PathBuf>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn read(
+        manifest: &Manifest,
+        plugins: &[&'a Plugin],
+        engine: &Engine,
+        mut excluded: Vec<PathBuf>,
+    ) -> Result<Sources<'a>> {
+        excluded.push(engine.cache.root().to_owned());
+        let read = |plugin: &&'a Plugin| Ok((*plugin, Input::read(plugin, engine.allow_remote, &excluded)?));
+        let inputs = plugins.iter().map(read).collect::<Result<_>>()?;
+        let mut sources = Sources { inputs, support: BTreeMap::new(), trees: BTreeMap::new(), excluded };
+        let folder = manifest.folder.canonicalize()?;
+        if manifest.services.iter().any(|it| it.command.is_some()) {
+            let staged = sources.stage_support(&folder, &folder)?;
+            sources.support.insert(manifest.folder.clone(), staged);
+        }
+        // A module may import its neighbours, so all that is around it comes too.
+        let modules = manifest.modules.iter().map(|it| {
+            (&it.path, if it.path.starts_with(&folder) { &folder } else { it.path.parent().unwrap_or(&it.path) })
+        });
+        for (path, root) in
+            modules.chain(manifest.scenarios.iter().flat_map(|it| &it.fixture).map(|it| (it, it.as_path())))
+        {
+            let staged = sources.stage_support(path, root)?;
+            sources.support.insert(path.clone(), staged);
+        }
+        Ok(sources)
+    }
+
+    fn stage_support(&mut self, path: &Path, root: &Path) -> Result<SupportFile> {
+        // No plugin's name starts like this.
+        let folder = format!("_support-{}", &digest::of_value(&root.to_string_lossy())[..8]);
+        if !self.trees.contains_key(&folder) {
+            self.trees.insert(folder.clone(), Tree::scan(root, &self.excluded)?);
+        }
+        Ok(SupportFile { folder, relative: path.strip_prefix(root)?.to_string_lossy().into_owned() })
+    }
+}
+
+pub struct Supplies<'a> {
+    sources: &'a Sources<'a>,
+    pub builder: &'a Builder<'a>,
+    pub provider: Option<&'a Provider>,
+    built: OnceLock<BTreeMap<String, Built>>,
+    /// By plugin: its files as a sandbox read them back.
+    read_back: Mutex<HashMap<String, FileDigests>>,
+    /// Of the first sandbox that opened: Node's version, and the image's name and id.
+    pub first_opened: OnceLock<(String, (String, String))>,
+}
+
+impl<'a> Supplies<'a> {
+    pub fn new(sources: &'a Sources<'a>, builder: &'a Builder<'a>, provider: Option<&'a Provider>) -> Supplies<'a> {
+        Supplies {
+            sources,
+            builder,
+            provider,
+            built: OnceLock::new(),
+            read_back: Mutex::default(),
+            first_opened: OnceLock::new(),
+        }
+    }
+
+    pub fn build(&self, jobs: usize, progress: &Progress) -> Result<&BTreeMap<String, Built>> {
+        let queue = Mutex::new(self.sources.inputs.iter());
+        let worker = || -> Result<Vec<(String, Built)>> {
+            let build = |(plugin, input): &(&Plugin, Input)| {
+                let task = progress.begin(format!("build {}", plugin.name()));
+                let built = self.builder.build(plugin, input, &self.sources.excluded)?;
+                task.end();
+                Ok((plugin.name().to_owned(), built))
+            };
+            std::iter::from_fn(|| queue.lock().unwrap().next()).map(build).collect()
+        };
+        let built: Result<BTreeMap<_, _>> = std::thread::scope(|scope| {
+            let workers = (0..jobs).map(|_| scope.spawn(worker)).collect_vec();
+            workers.into_iter().map(|it| it.join().expect("a build does not panic")).flatten_ok().collect()
+        });
+        built.map(|built| self.built.get_or_init(|| built))
+    }
+
+    pub fn open(&self, host: &HostVersion) -> Result<Link> {
+        let (programs, sandboxes) = (self.builder.programs(host)?, self.builder.sandboxes);
+        let purpose = Purpose::Trials { programs: &programs };
+        let (image, link) = (sandboxes.prepare(purpose)?, sandboxes.open(purpose)?);
+        self.first_opened.get_or_init(|| (link.node_version.clone(), image));
+        Ok(link)
+    }
+
+    /// Sends a kept folder: an installed plugin, or support files.
+    pub fn send(&self, link: &mut Link, folder: &str) -> Result<()> {
+        let mut read_back = None;
+        if let Some(tree) = self.sources.trees.get(folder) {
+            link.unpack(&paths::kept(folder), |stream| tree.write_tar(stream))?;
+        } else {
+            let built = self.built.get().and_then(|it| it.get(folder)).context("the plugin was not built")?;
+            let tarball = built.packaging.tarball.as_ref().context("the plugin was not packed")?;
+            if let Some(dependencies) = &built.dependencies {
+                link.unpack_file(&paths::kept(folder), &dependencies.path)?;
+            }
+            let package = paths::installed_package(folder, &tarball.package.name);
+            link.unpack(&package, |stream| tarball.write_tar(stream))?;
+            read_back = Some(package).filter(|_| !self.read_back.lock().unwrap().contains_key(folder));
+        }
+        if let Reply::Sealed(files) =
+            link.ask(&Request::Seal { folder: folder.to_owned(), read_back: read_back.clone() })?
+            && read_back.is_some()
+        {
+            self.read_back.lock().unwrap().insert(folder.to_owned(), files);
+        }
+        Ok(())
+    }
+
+    /// The plugin as it lay in a sandbox, against its tarball.
+    pub fn installed(&self, plugin: &str) -> Option<Installed> {
+        let tarball = self.built.get()?.get(plugin)?.packaging.tarball.as_ref()?;
+        let mut files = self.read_back.lock().unwrap().get(plugin)?.clone();
+        // npm nests there the dependencies that it cannot hoist.
+        files.retain(|path, _| !path.starts_with("node_modules/") || tarball.files.contains_key(path));
+        let differences = files
+            .keys()
+            .chain(tarball.files.keys())
+            .unique()
+            .filter(|path| files.get(*path) != tarball.files.get(*path))
+            .cloned()
+            .collect_vec();
+        let version = if differences.iter().any(|it| it == "package.json") {
+            String::new()
+        } else {
+            tarball.package.version.clone()
+        };
+        Some(Installed { version, files_digest: digest::of_value(&files), differences })
+    }
+}

@@ -1,0 +1,75 @@
+//! Which of a tarball's files is the plugin's entry.
+
+use serde_json::Value;
+
+use super::tarball::Tarball;
+use crate::manifest::PluginFile;
+
+const EXTENSIONS: [&str; 8] = ["", ".tsx", ".ts", ".mts", ".js", ".mjs", ".cjs", ".jsx"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EntryPoint {
+    /// What a user who installs the package by name gets.
+    Own(String),
+    /// The manifest names another file than the package does.
+    Shimmed { file: String, own: Option<String> },
+    /// None of these files is in the tarball.
+    Missing(Vec<String>),
+}
+
+pub fn resolve(tarball: &Tarball, declared: &PluginFile) -> EntryPoint {
+    let candidates = own_candidates(tarball);
+    let mut own = candidates.iter().filter_map(|it| existing(tarball, it));
+    let Some(entry) = &declared.build.entry else {
+        return own.next().map_or_else(|| EntryPoint::Missing(candidates.clone()), EntryPoint::Own);
+    };
+    let mut named =
+        vec![format!("{}/{}", declared.build.output_folder(), entry.trim_start_matches("./")), entry.clone()];
+    if declared.build.root_entry {
+        named.reverse();
+    }
+    match (named.iter().find_map(|it| existing(tarball, it)), own.next()) {
+        (None, _) => EntryPoint::Missing(named[..1].to_vec()),
+        (Some(file), Some(own)) if file == own => EntryPoint::Own(file),
+        (Some(file), own) => EntryPoint::Shimmed { file, own },
+    }
+}
+
+/// Parts of the package that run outside the server, which the lab does not start.
+pub fn other_parts(tarball: &Tarball) -> impl Iterator<Item = &'static str> {
+    ["./tui", "./gui-experimental"].into_iter().filter(|part| tarball.package.exports.get(part).is_some())
+}
+
+/// In the hosts' order of preference. This only has to be right when nothing exists: the host decides the rest.
+fn own_candidates(tarball: &Tarball) -> Vec<String> {
+    let package = &tarball.package;
+    let exports = &package.exports;
+    let has_subpaths = exports.as_object().is_some_and(|it| it.keys().any(|key| key.starts_with('.')));
+    let exported = if has_subpaths { vec![&exports["./server"], &exports["."]] } else { vec![exports] };
+    let mut candidates: Vec<String> = exported.into_iter().flat_map(targets).collect();
+    candidates.extend(package.main.as_str().map(str::to_owned));
+    if exports.is_null() || candidates.is_empty() {
+        candidates.extend(["index.js", "index", "server"].map(str::to_owned));
+    }
+    candidates
+}
+
+fn targets(export: &Value) -> Vec<String> {
+    match export {
+        Value::String(target) => vec![target.clone()],
+        Value::Array(choices) => choices.iter().flat_map(targets).collect(),
+        Value::Object(conditions) => {
+            conditions.iter().filter(|(name, _)| *name != "types").flat_map(|(_, it)| targets(it)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn existing(tarball: &Tarball, written: &str) -> Option<String> {
+    let path = written.trim_start_matches("./").trim_end_matches('/');
+    // Bun also finds `index.ts` when asked for `index.js`.
+    let stems = [path.to_owned(), format!("{path}/index"), path.trim_end_matches(".js").to_owned()];
+    itertools::iproduct!(stems, EXTENSIONS)
+        .map(|(stem, extension)| stem + extension)
+        .find(|it| tarball.files.contains_key(it))
+}
