@@ -48,4 +48,6 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 
 server = http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler)
 threading.Thread(target=server.serve_forever, daemon=True).start()
-sys.exit(subprocess.call(sys.argv[1:]))
+command = subprocess.Popen(sys.argv[1:])
+pathlib.Path(os.environ["RESULTS"], "pid").write_text(str(command.pid))
+sys.exit(command.wait())
