@@ -8,6 +8,7 @@ mod discover;
 mod doctor;
 mod explain;
 mod gate;
+mod init;
 mod logs;
 mod matrix;
 mod merge;
@@ -47,6 +48,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Init(init::Args),
     Explain(explain::Args),
     Doctor(doctor::Args),
     Gate(gate::Args),
@@ -114,6 +116,7 @@ pub fn main() -> Exit {
 fn dispatch(command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => run::run(args),
+        Command::Init(args) => init::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Gate(args) => gate::run(args),

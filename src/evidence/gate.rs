@@ -90,7 +90,7 @@ fn redness(facts: &Facts) -> Option<String> {
 fn omissions(facts: &Facts) -> Vec<String> {
     let requested = &facts.environment.requested;
     let mut found = Vec::new();
-    if !matches!(requested.tier.as_str(), "all" | "validate") {
+    if !requested.is_full_tier() {
         found.push(format!("the run was at the {} tier, not the full one", requested.tier));
     }
     if !requested.all {

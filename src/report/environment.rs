@@ -77,6 +77,17 @@ pub struct Requested {
     pub shard: Option<Shard>,
 }
 
+impl Requested {
+    pub fn is_full_tier(&self) -> bool {
+        matches!(self.tier.as_str(), "all" | "validate")
+    }
+
+    /// Whether nothing was left out, sharding aside.
+    pub fn is_unfiltered(&self) -> bool {
+        self.is_full_tier() && self.all && self.suite.is_none() && self.omitted_hosts.is_empty()
+    }
+}
+
 /// Part `index` of `count`, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {

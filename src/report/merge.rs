@@ -6,7 +6,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::overview::Outcome;
-use super::{CheckResult, Counts, Environment, Facts, Finding, IgnoreRecord, Requested, Status, Suite, SuiteMeta};
+use super::{
+    CheckResult, Counts, Environment, Facts, Finding, IgnoreRecord, Requested, Status, Suite, SuiteMeta, Verdict,
+};
 
 pub fn merge(mut shards: Vec<Facts>) -> Facts {
     shards.sort_by_key(index);
@@ -43,6 +45,7 @@ pub fn merge(mut shards: Vec<Facts>) -> Facts {
         }));
         merged.trials.extend(shard.trials.iter().cloned().update(|trial| trial.start_ms += offset));
     }
+    merged.lab_errors.extend(nothing_tested(&merged));
     merged.suites.extend(stale_ignores(&merged));
     merged
 }
@@ -137,6 +140,14 @@ fn suites(shards: &[Facts]) -> Vec<Suite> {
     suites.into_values().collect()
 }
 
+/// One shard may pass on packaging alone, but all of them together may not.
+fn nothing_tested(merged: &Facts) -> Option<String> {
+    let has_evidence =
+        merged.results().any(|(_, it)| it.status == Status::Pass && it.host.is_some() && it.plugin.is_some());
+    (merged.environment.requested.is_unfiltered() && merged.verdict() == Verdict::Pass && !has_evidence)
+        .then(|| "no shard tested a plugin in a host".to_owned())
+}
+
 /// Only the whole run can tell that an entry matches nothing.
 fn stale_ignores(merged: &Facts) -> Option<Suite> {
     const ID: &str = "manifest.stale-ignore";
@@ -166,7 +177,8 @@ fn stale_ignores(merged: &Facts) -> Option<Suite> {
         }
     };
     let results = merged.ignores.iter().filter(|it| it.matched == 0).map(result).collect_vec();
-    (merged.lab_errors.is_empty() && !results.is_empty()).then(|| Suite {
+    let is_whole = merged.lab_errors.is_empty() && merged.environment.requested.is_unfiltered();
+    (is_whole && !results.is_empty()).then(|| Suite {
         suite: "manifest/ignore".to_owned(),
         meta: SuiteMeta { tier: "validate".to_owned(), config: None },
         started_at: merged.finished_at,
@@ -180,12 +192,19 @@ fn stale_ignores(merged: &Facts) -> Option<Suite> {
 mod tests {
     use super::*;
     use crate::report::samples::{self, failed, passed};
-    use crate::report::{Artifact, Report, Shard, Verdict};
+    use crate::report::{Artifact, Report, Shard};
 
     fn shard(index: usize) -> Facts {
         let mut facts = samples::facts(vec![passed(&format!("runtime.{index}"))]);
         facts.suites.push(samples::suite("package-inspection/artifacts", vec![passed("package.notes.pack")]));
         facts.environment.requested.shard = Some(Shard { index, count: 2 });
+        facts
+    }
+
+    fn packaging_only(index: usize) -> Facts {
+        let mut facts = shard(index);
+        facts.suites.remove(0);
+        facts.suites[0].results[0].host = None;
         facts
     }
 
@@ -222,6 +241,7 @@ mod tests {
             (Report::new(merge(vec![])), "no shard"),
             (Report::new(merge(vec![shard(1)])), "shard 2 of 2 is missing"),
             (Report::new(merge(vec![shard(1), shard(2), shard(2)])), "more than once"),
+            (Report::new(merge(vec![packaging_only(1), packaging_only(2)])), "no shard tested a plugin"),
             (with_second(|it| it.environment.requested.shard = None), "not shards of one run"),
             (with_second(|it| it.environment.requested.shard = Some(Shard { index: 2, count: 3 })), "the same N"),
             (with_second(|it| it.environment.requested.tier = "smoke".into()), "their options"),
