@@ -54,6 +54,9 @@ inputs:
     default: "true"
   artifact-name:
     description: The artifact's name. By default one that differs for each job and matrix leg.
+  leg:
+    description: What tells this job's artifact and comment from those of the other legs of its matrix.
+    default: ${{ toJSON(matrix) }}
   retention-days:
     description: How long to keep the artifact. By default the repository's setting.
   cache:
@@ -121,7 +124,7 @@ runs:
         INPUT_UPLOAD_ARTIFACT: ${{ inputs.upload-artifact }}
         # Whatever tells this use of the action from another in the same job or matrix.
         LEG: >-
-          ${{ toJSON(matrix) }}|${{ inputs.command }}|${{ inputs.working-directory }}|${{ inputs.plugins }}|${{ inputs.manifest }}
+          ${{ inputs.leg }}|${{ inputs.command }}|${{ inputs.working-directory }}|${{ inputs.plugins }}|${{ inputs.manifest }}
           |${{ inputs.profile }}|${{ inputs.config }}|${{ inputs.tier }}|${{ inputs.suite }}|${{ inputs.sandbox }}
       run: bash "$GITHUB_ACTION_PATH/action/prepare.sh"
 

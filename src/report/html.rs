@@ -6,6 +6,14 @@ use super::overview::{self, Outcome, Problem};
 use super::text::{self, one_line, printable};
 use super::{Inventory, Report, Span, Suite, TrialRecord};
 
+const LEGEND: [(&str, &str); 5] = [
+    ("host", "boot, shutdown"),
+    ("lifecycle", "setup, cleanup"),
+    ("tool", "tool call"),
+    ("turn", "prompt, other"),
+    ("broken", "failed"),
+];
+
 pub fn render(report: &Report) -> String {
     let facts = &report.facts;
     let problems = overview::problems(report);
@@ -35,7 +43,10 @@ pub fn render(report: &Report) -> String {
                 @for it in &facts.inventory { (inventory(it)) }
                 @if !facts.trials.is_empty() {
                     h2 { "Trials" }
-                    p.quiet { "Each bar is one host process. Open it for its steps and the end of its log." }
+                    p.quiet {
+                        "Each row is one host process; open it for its steps and the end of its log." br;
+                        @for (kind, meaning) in LEGEND { span.key.(kind) {} (meaning) }
+                    }
                 }
                 @for it in &facts.trials { (trial(it, longest_trial)) }
                 h2 { "All checks" }

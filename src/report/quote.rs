@@ -46,7 +46,7 @@ pub fn prose(untrusted: &str) -> String {
 fn word(token: &str) -> String {
     let (open, rest) = token.split_at(usize::from(token.starts_with('(')));
     let (core, close) = rest.split_at(rest.trim_end_matches(['.', ',', ';', ':', '?', ')']).len());
-    let is_plain = core.split(['\'', '-']).all(|part| !part.is_empty() && part.chars().all(char::is_alphanumeric));
+    let is_plain = core.starts_with(char::is_alphanumeric) && core.chars().all(|it| it.is_alphanumeric() || "'-".contains(it));
     if is_plain { token.to_owned() } else { format!("{open}{}{close}", code(core.trim_matches('`'))) }
 }
 
