@@ -4,12 +4,13 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anstream::println;
 use anyhow::Result;
 
-use crate::bad_input;
 use crate::exit::Exit;
 use crate::github::{self, comment};
 use crate::report::Report;
+use crate::{bad_input, pattern};
 
 /// Post the latest report on a pull request, or update the earlier comment
 ///
@@ -43,7 +44,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    if !regex::Regex::new(r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$")?.is_match(&args.repository) {
+    if !pattern!(r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$").is_match(&args.repository) {
         bad_input!("the repository {:?} is not of the form OWNER/NAME", args.repository);
     }
     let Some(number) = args.pr.or_else(|| comment::pull_request().map(|it| it.number)) else {

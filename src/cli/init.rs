@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
+use anstream::println;
 use anyhow::{Context, Result};
 
 use crate::exit::Exit;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use anstream::println;
 use anyhow::Result;
 
 use crate::evidence::{OutDir, shards};

@@ -3,12 +3,10 @@
 //! Backslashes are not enough there: mentions, issue references and bare links are found after Markdown is
 //! parsed. They are not looked for in code, so anything but a plain word becomes code.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
 
 use super::text;
+use crate::pattern;
 
 const INLINE_BYTES: usize = 300;
 const PROSE_BYTES: usize = 1500;
@@ -30,10 +28,9 @@ pub fn block(untrusted: &str) -> String {
 
 /// A sentence that may quote a plugin, as one line. Its own `code` stays code.
 pub fn prose(untrusted: &str) -> String {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\(?`[^`]+`[.,;:?)]*|\S+").unwrap());
     let line = text::one_line(untrusted);
     let line = text::head(&line, PROSE_BYTES);
-    let quoted = TOKEN.find_iter(&line).map(|token| word(token.as_str())).join(" ");
+    let quoted = pattern!(r"\(?`[^`]+`[.,;:?)]*|\S+").find_iter(&line).map(|token| word(token.as_str())).join(" ");
     // At the start of a line, `1.` would open a list.
     match quoted.split_once(' ').unwrap_or((&quoted, "")) {
         (first, rest) if first.starts_with(|it: char| it.is_ascii_digit()) && first.ends_with(['.', ')']) => {
@@ -46,7 +43,8 @@ pub fn prose(untrusted: &str) -> String {
 fn word(token: &str) -> String {
     let (open, rest) = token.split_at(usize::from(token.starts_with('(')));
     let (core, close) = rest.split_at(rest.trim_end_matches(['.', ',', ';', ':', '?', ')']).len());
-    let is_plain = core.starts_with(char::is_alphanumeric) && core.chars().all(|it| it.is_alphanumeric() || "'-".contains(it));
+    let is_plain =
+        core.starts_with(char::is_alphanumeric) && core.chars().all(|it| it.is_alphanumeric() || "'-".contains(it));
     if is_plain { token.to_owned() } else { format!("{open}{}{close}", code(core.trim_matches('`'))) }
 }
 
