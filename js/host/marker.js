@@ -19,6 +19,7 @@ import { report } from "./probe.js";
  * @property {{ directory: string }} location
  * @property {Hookable & { transform(edit: (editor: { list(): HostTool[] }) => void): unknown, list(): unknown }} tool
  * @property {{ transform(edit: (editor: { list(): [string, McpServer][] }) => void): unknown }} mcp
+ * @property {{ list(): any }} command
  * @property {Hookable} session
  * @property {Hookable} permission
  * @property {Hookable} shell
@@ -31,6 +32,7 @@ const V2_HOOKS = [
   ["permission", "evaluate"],
   ["shell", "create.before"],
   ["session", "prompt"],
+  ["session", "title"],
   ["session", "context"],
   ["session", "compaction"],
   ["session", "model.request"],
@@ -113,6 +115,13 @@ function noteHook(position, hook, event) {
   if (position === "first" && typeof stack === "string") report({ kind: "stack", stack });
 }
 
+/** @param {any} listing A promise or an effect. */
+function noteCommands(listing) {
+  /** @param {{ data: object[] }} commands */
+  const note = ({ data }) => report({ kind: "commands", commands: data });
+  return effect ? effect.Effect.map(listing, note) : listing.then(note);
+}
+
 /** @param {[string, McpServer][]} servers */
 function noteServers(servers) {
   report({ kind: "mcp", commands: servers.flatMap(([, server]) => server.command?.slice(-1) ?? []) });
@@ -132,7 +141,7 @@ function setupSteps(position, context, lift) {
     () => context.tool.transform((editor) => noteTools(position, project, editor.list())),
     () => context.mcp.transform((editor) => noteServers(editor.list())),
     // Transforms run only when something asks for their result.
-    ...(position === "last" ? [() => context.tool.list()] : []),
+    () => (position === "last" ? context.tool.list() : noteCommands(context.command.list())),
   ];
 }
 
@@ -155,6 +164,15 @@ export function v2(position) {
   return { id, effect: run };
 }
 
+// V1 logs no success, so an evaluated module that exports something is the evidence that it found a plugin.
+function evaluatedPackages() {
+  const { cache } = createRequire(import.meta.url);
+  /** @param {string} path */
+  const hasExports = (path) => typeof cache[path]?.exports === "function" || Object.keys(cache[path]?.exports ?? {}).length > 0;
+  const modules = Object.keys(cache).filter((path) => path.startsWith("/lab/") && hasExports(path));
+  return [...new Set(modules.map((path) => path.match(/^.*?\/node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? path))];
+}
+
 // V1 prints these as it prints `console.error(error)`, so its output cannot tell the two apart.
 function watchErrors() {
   if (watchingErrors) return;
@@ -169,13 +187,13 @@ export function v1(position) {
   /** @param {{ directory: string }} input */
   async function server({ directory }) {
     watchErrors();
-    // V1 logs no success, so an evaluated module is the evidence that it found a plugin.
-    const modules = Object.keys(createRequire(import.meta.url).cache).filter((path) => path.startsWith("/lab/"));
-    const packages = new Set(modules.map((path) => path.match(/^.*?\/node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? path));
-    report({ kind: "loaded", project: directory, modules: [...packages] });
+    report({ kind: "loaded", project: directory, modules: evaluatedPackages() });
     const hooks = Object.fromEntries(V1_HOOKS.map((name) => [name, async () => noteHook(position, name)]));
-    /** @param {{ mcp?: Record<string, McpServer> }} settings */
-    const config = async (settings) => noteServers(Object.entries(settings.mcp ?? {}));
+    /** @param {{ mcp?: Record<string, McpServer>, command?: object }} settings */
+    async function config(settings) {
+      noteServers(Object.entries(settings.mcp ?? {}));
+      report({ kind: "commands", commands: Object.keys(settings.command ?? {}).map((name) => ({ name })) });
+    }
     // Denied in the configuration. Its place in the list of ids is where the plugins' tools begin.
     const boundary = { description: "", args: {}, execute: async () => "" };
     return position === "first" ? { ...hooks, tool: { lab_boundary: boundary } } : { ...hooks, config };

@@ -14,7 +14,17 @@ function recorded(hook, callback) {
   return (...values) => {
     if (!fired) report({ kind: "hook", hook, fired: true });
     fired = true;
-    return callback(...values);
+    /** @type {(error: any) => never} */
+    const rethrow = (error) => {
+      report({ kind: "threw", hook, cause: String(error?.stack ?? error) });
+      throw error;
+    };
+    try {
+      const result = callback(...values);
+      return result instanceof Promise ? result.catch(rethrow) : result;
+    } catch (error) {
+      return rethrow(error);
+    }
   };
 }
 
@@ -62,7 +72,7 @@ export function v2({ default: plugin }) {
 export function v1(module) {
   /** @type {Callable[]} */
   const factories = module.default?.server ? [module.default.server] : [...new Set(Object.values(module).map((it) => it.server ?? it))];
-  /** @type {Callable} */
+  /** @param {unknown[]} values */
   async function server(...values) {
     /** @type {Record<string, any>} */
     const merged = {};

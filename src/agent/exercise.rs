@@ -1,6 +1,7 @@
 //! Uses an open project as a person would, so that every hook, tool and command meets real data.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -9,13 +10,12 @@ use super::arguments::{self, Fill};
 use super::host::turn::{Line, ScriptedCall, Session};
 use super::host::{Host, Project};
 use super::mcp;
+use super::processes::wait_for;
 use super::watch::syscalls::HARMLESS_COMMAND;
-use crate::protocol::observation::{Attempt, Ending, Kind, Stage, Tool, VisitSeen};
+use crate::protocol::observation::{Attempt, Ending, Stage, Tool, VisitSeen};
 use crate::protocol::paths::{SAMPLE, SAMPLE_FILE};
 use crate::protocol::trial::{Depth, SAMPLE_PROMPT, SAMPLE_SECRET, Visit};
 
-/// Running these would test the host, not a plugin.
-const HOST_COMMANDS: [&str; 3] = ["init", "review", "goal"];
 /// Keeps a turn's messages within what one request lists.
 const CALLS_PER_TURN: usize = 50;
 
@@ -29,6 +29,7 @@ struct Exercise<'a> {
 pub fn exercise(host: &Host, project: &Project, visit: &Visit, seen: &mut VisitSeen) {
     *host.model.heard.lock().unwrap() = Default::default();
     host.journal.lock().child_env = None;
+    host.probe(|it| it.open_titles = 0);
     let mut exercise = Exercise { host, project, visit, seen };
     if visit.depth == Depth::Online {
         exercise.ask_provider()
@@ -67,8 +68,11 @@ impl<'a> Exercise<'a> {
             let attempt = session.perform(|project, id| project.dialect.compact(&project.api, id));
             (!self.seen.compaction.insert(attempt).ending.is_fatal()).then_some(())?;
         }
-        (self.visit.depth == Depth::Full).then_some(())?;
-        self.call_own_tools()?;
+        self.seen.title_stuck =
+            wait_for(Duration::from_secs(1), || self.host.probe(|it| it.open_titles == 0).then_some(())).is_none();
+        if self.visit.depth == Depth::Full {
+            self.call_own_tools()?;
+        }
         self.run_commands()
     }
 
@@ -173,13 +177,7 @@ impl<'a> Exercise<'a> {
     }
 
     fn run_commands(&mut self) -> Option<()> {
-        let names: Vec<String> = self
-            .seen
-            .registered
-            .names(Kind::Command)
-            .filter(|name| !HOST_COMMANDS.contains(&name.as_str()))
-            .cloned()
-            .collect();
+        let names = self.project.dialect.own_commands(self.host, &self.project.api).ok()?;
         let impatient = self.project.api.within(self.host.timeouts.tool.duration());
         for name in names {
             let declared =

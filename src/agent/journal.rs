@@ -127,7 +127,6 @@ impl Record {
             excerpt.push(b"\n");
         }
         let line = String::from_utf8_lossy(bytes);
-        self.seen.markers_seen.extend(self.markers.iter().filter(|marker| line.contains(*marker)).cloned());
         if self.url.is_none()
             && let Some(found) = pattern!(r"server listening on (http://\S+)").captures(&line)
         {
@@ -138,6 +137,7 @@ impl Record {
         let start =
             line.contains("timestamp=").then(|| pattern!(r"timestamp=\d{4}-\S+ level=[A-Z]+ ").find(&line)).flatten();
         let (raw, record) = line.split_at(start.map_or(line.len(), |it| it.start()));
+        self.seen.markers_printed.extend(self.markers.iter().filter(|marker| raw.contains(*marker)).cloned());
         let output = &mut self.seen.output;
         if output.len() < MOST_OUTPUT_LINES
             && !raw.trim().is_empty()
@@ -164,6 +164,7 @@ impl Record {
                 key => subject.push(format!("{key}={value}")),
             }
         }
+        self.seen.markers_logged.extend(self.markers.iter().filter(|marker| message.contains(*marker)).cloned());
         let kind = match level.as_str() {
             "ERROR" | "FATAL" if pattern!("(?i)unhandled rejection|uncaught exception").is_match(&message) => {
                 ErrorKind::Uncaught

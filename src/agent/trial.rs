@@ -48,7 +48,7 @@ impl<'a> Surroundings<'a> {
 }
 
 pub fn run(trial: &Trial) -> Observation {
-    let journal = Journal::new(trial.plugins().flat_map(|plugin| plugin.markers.clone()).collect());
+    let journal = Journal::new(trial.markers.clone());
     let password = uuid::Uuid::new_v4().simple().to_string();
     let outcome = conduct(trial, &journal, &password);
     processes::kill_all();
@@ -98,6 +98,7 @@ fn secrets_of(trial: &Trial, password: String) -> Vec<String> {
             {
                 secrets.push(text.clone())
             }
+            Value::Array(items) => items.iter().for_each(|item| gather(name, item, secrets)),
             Value::Object(members) => members.iter().for_each(|(name, value)| gather(name, value, secrets)),
             _ => {}
         }
@@ -105,7 +106,8 @@ fn secrets_of(trial: &Trial, password: String) -> Vec<String> {
     let mut secrets = vec![password];
     let options = trial.plugins().map(|plugin| &plugin.options).chain(trial.visits.iter().map(|visit| &visit.settings));
     options.flatten().for_each(|(name, value)| gather(name, value, &mut secrets));
-    trial.env.iter().for_each(|(name, value)| gather(name, &value.as_str().into(), &mut secrets));
+    let of_services = trial.services.iter().flat_map(|it| &it.env).map(|(name, value)| (name, &value.0));
+    trial.env.iter().chain(of_services).for_each(|(name, value)| gather(name, &value.as_str().into(), &mut secrets));
     secrets
 }
 
@@ -115,7 +117,13 @@ fn without_secrets(observation: &Observation, secrets: &[String]) -> Observation
         match value {
             Value::String(text) => *text = scrub(text),
             Value::Array(items) => items.iter_mut().for_each(|it| clean(it, scrub)),
-            Value::Object(members) => members.values_mut().for_each(|it| clean(it, scrub)),
+            Value::Object(members) => {
+                // The checks compare these with the manifest, whose own values may well be part of them.
+                let is_name = |key: &str| {
+                    ["id", "tool", "writes", "tools_at_setup", "markers_printed", "markers_logged"].contains(&key)
+                };
+                members.iter_mut().for_each(|(key, it)| clean(it, if is_name(key) { &str::to_owned } else { scrub }));
+            }
             _ => {}
         }
     }

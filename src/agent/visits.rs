@@ -50,7 +50,7 @@ fn visit_all(trial: &Trial, host: &Host, services: &[i32], all: &mut Vec<VisitSe
             let seen = &mut all[index];
             let ending = dispose(host, &project);
             if trial.visits[index].recorded {
-                seen.hooks = host.probe(|probe| probe.hooks.clone());
+                (seen.hooks, seen.hook_errors) = host.probe(|probe| (probe.hooks.clone(), probe.hook_errors.clone()));
             }
             // V1's event about a failed import may have trailed the reply, but not the disposal.
             if trial.host.generation() == Generation::V1 && index + 1 == all.len() && all[index].setup.is_done() {

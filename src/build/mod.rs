@@ -124,6 +124,14 @@ impl Builder<'_> {
                     Some((path, *what))
                 };
                 built.packaging.leaks = packed.record.published_placeholders.into_iter().filter_map(withheld).collect();
+                // These were staged and packed without their logins, but the author's own pack would have them.
+                let had_login = |path: &&String| {
+                    let staged_path = std::path::Path::new(&staged.plugin.folder).join(path);
+                    staged.tree.lost_a_login(&staged_path.to_string_lossy())
+                };
+                built.packaging.leaks.extend(
+                    packed.tarball.files.keys().filter(had_login).map(|path| (path.clone(), "a registry login")),
+                );
                 built.packaging.accept(packed.tarball);
                 siblings = packed.siblings;
             }

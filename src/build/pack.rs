@@ -114,10 +114,28 @@ fn folder_of(member: &Member) -> String {
 
 impl<'a> Job<'a> {
     fn pack_plugin(&mut self, file: &mut File) -> Result<Record> {
-        let publish_script_failure = self.build_plugin()?;
+        self.workshop()?;
+        let publish_script_failure = self.build_plugin().or_else(|error| {
+            if error.is::<Breakage>() && self.run_own_postinstall()? { self.build_plugin() } else { Err(error) }
+        })?;
         self.pack_member(&self.staged.plugin, file)?;
         let log = self.workshop()?.log.clone();
         Ok(Record { log, publish_script_failure, published_placeholders: self.published_placeholders()? })
+    }
+
+    /// No manager can turn off only the dependencies' scripts, and some builds need what the author's own makes.
+    fn run_own_postinstall(&mut self) -> Result<bool> {
+        let (staged, command) = (self.staged, self.manager.run("postinstall"));
+        let own = [(SOURCE.to_owned(), &staged.root_package), (folder_of(&staged.plugin), &staged.plugin.package)];
+        let mut has_run = false;
+        for (folder, _) in own
+            .iter()
+            .skip(usize::from(staged.plugin.folder.is_empty()))
+            .filter(|(_, it)| it.script("postinstall").is_some())
+        {
+            has_run |= !self.declared.install.scripts && self.workshop()?.run(folder, &command, &[])?.succeeded();
+        }
+        Ok(has_run)
     }
 
     /// Gives the failure of a `prepublishOnly` that could be done without.

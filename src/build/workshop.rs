@@ -91,10 +91,11 @@ impl<'a> Workshop<'a> {
             return Ok(());
         }
         let cause = format!("`{command}` failed: {}", explain(&result));
-        let damaged = pattern!(r"\b(EINTEGRITY|TAR_BAD_ARCHIVE|Z_BUF_ERROR|Z_DATA_ERROR|ECONNRESET|E5\d\d|E429)\b");
-        // Here npm alone is speaking, about versions that it chose itself.
-        if step == Step::HostInstall && damaged.is_match(&result.output) {
-            bail!("the registry did not deliver a dependency whole: {cause}");
+        let damaged = pattern!(
+            r"\b(EINTEGRITY|TAR_BAD_ARCHIVE|Z_BUF_ERROR|Z_DATA_ERROR|ECONNRESET|E5\d\d|E429)\b|TARBALL_INTEGRITY|(?i)integrity ?check ?failed"
+        );
+        if matches!(step, Step::Install | Step::HostInstall) && damaged.is_match(&result.output) {
+            bail!("the registry did not deliver a dependency whole, or not the one in the lockfile: {cause}");
         }
         if step != Step::Pack && sounds_like_network(&result) {
             // In a new sandbox, where the plugin's code has had no say.

@@ -8,13 +8,23 @@ use crate::protocol::paths;
 
 /// The hosts pass on only an error's message, so this goes by the engine's wording.
 pub fn is_programming_error(error: &str) -> bool {
+    let error = headline(error);
+    // A file that the package should have held.
+    if pattern!(r"ENOENT.*/lab/work/kept/").is_match(error) {
+        return !error.contains(paths::SAMPLE);
+    }
+    // How authors word an unset variable, too.
+    if pattern!(r"^(Error: )?[A-Z_]+_(KEY|TOKEN|SECRET|PASSWORD|URL) is not defined").is_match(error) {
+        return false;
+    }
     pattern!(concat!(
         r"\bReferenceError\b|(?m)(^|: )[\w$]+ is not defined$|Can't find variable|is not a (function|constructor)",
         r"|(undefined|null) is not an [oO]bject|is not iterable|Cannot (read|set) propert|Cannot destructure|cannot be destructured",
         r"|before initialization|Cannot access uninitialized|Attempted to assign to readonly|Maximum call stack",
         r"|Cannot find (module|package)|Export named .* not found|Spread syntax requires|Cannot call a class constructor",
+        r"|not be null or undefined|Cannot convert undefined or null|must be of type .*(got|Received) undefined",
     ))
-    .is_match(headline(error))
+    .is_match(error)
 }
 
 /// The host's own code tripping over what a tool returned.
@@ -80,6 +90,8 @@ pub fn shorten(text: &str) -> String {
 
 /// A few lines: the error, and the first frame in a plugin's code.
 pub fn brief(error: &str) -> String {
+    // V2 prints a cause as its effect library does.
+    let error = &*pattern!(r"(?s)Cause\(\[(?:Die|Fail)\((.*)\)\]\)").replace(error, "$1");
     let lines = headline(error)
         .lines()
         .filter(|line| !line.trim().is_empty())
@@ -107,11 +119,16 @@ mod tests {
             "formatReply is not defined",
             "TypeError: undefined is not an object (evaluating 'a.b')",
             "Cannot find package 'x' from '/a'",
+            "Object.entries requires that input parameter not be null or undefined",
+            "The \"paths[0]\" property must be of type string, got undefined",
+            "ENOENT: no such file or directory, open '/lab/work/kept/a/node_modules/a/prompt.md'",
         ] {
             assert!(is_programming_error(bug), "{bug}");
         }
         for rejection in [
             "Invalid URL",
+            "SEARCH_API_KEY is not defined",
+            "ENOENT: no such file, open '/lab/work/kept/a/lab-sample.md'",
             "ENOENT: no such file or directory",
             "JSON Parse error: Unexpected identifier",
             "The profile lab-sample is not defined",

@@ -13,7 +13,7 @@ pub static PACKAGE: [PackageCheck; 7] = [
     package::provenance::CHECK,
 ];
 
-pub static TRIAL: [Check; 38] = [
+pub static TRIAL: [Check; 39] = [
     runtime::server_boot::CHECK,
     runtime::host_survives::CHECK,
     runtime::plugins_active::CHECK,
@@ -27,6 +27,7 @@ pub static TRIAL: [Check; 38] = [
     model::tool_hooks::CHECK,
     model::no_refusals::CHECK,
     model::compaction::CHECK,
+    model::title::CHECK,
     model::tool_schemas::CHECK,
     model::tool_results::CHECK,
     model::tools_run::CHECK,

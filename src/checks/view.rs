@@ -1,6 +1,5 @@
 //! One visit of a trial beside its control: what the checks look at, and the questions that several of them ask.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -35,11 +34,11 @@ pub struct View<'a> {
     pub control: &'a Observation,
     pub visit_index: usize,
     /// Unset when no recording was planned; `Some(None)` when it failed.
-    pub hooks: Option<Option<&'a BTreeMap<String, bool>>>,
+    pub recorded: Option<Option<&'a VisitSeen>>,
     /// What fails with a second project open, when that was tried.
-    pub second_project: Option<&'a [Issue]>,
-    /// What the checks before this one found.
-    pub earlier: Vec<Issue>,
+    pub second_project: Option<&'a [(&'static str, Issue)]>,
+    /// What the checks before this one found. Like the above, each with its check's id.
+    pub earlier: Vec<(&'static str, Issue)>,
 }
 
 pub(super) fn glob_matches(pattern: &str, name: &str) -> bool {
@@ -59,7 +58,7 @@ impl<'a> View<'a> {
                 (Needs::Watched, Some(reason)) => Outcome::Skip(SkipKind::Lab, reason.clone()),
                 _ => (check.run)(&self),
             };
-            self.earlier.extend_from_slice(outcome.issues());
+            self.earlier.extend(outcome.issues().iter().map(|issue| (check.about.id, issue.clone())));
             all.push(Judged { about: &check.about, outcome });
         }
         // Only now, because the cause of a blocked check may come later in the list.
@@ -166,7 +165,10 @@ impl<'a> View<'a> {
         if declared.is_empty() {
             return Outcome::not_applicable(&format!("no `{key}` is declared"));
         }
-        let unseen = declared.iter().filter(|(_, text)| !self.seen.markers_seen.contains(*text));
+        // The host's own log must not stand in for the plugin.
+        let is_logged =
+            |text: &String| self.seen.markers_logged.contains(text) && !self.control.markers_logged.contains(text);
+        let unseen = declared.iter().filter(|(_, text)| !self.seen.markers_printed.contains(*text) && !is_logged(text));
         Outcome::unless(
             unseen.map(|(member, text)| Issue::fail(format!("it never printed its `{key}`, {text:?}")).of(member)),
             "printed",
@@ -214,9 +216,14 @@ impl<'a> View<'a> {
             .filter(|it| !it.is_empty())
             .collect_vec();
         let is_echo = move |error: &HostError| {
-            let in_failed_stage = self.seen.timeline.iter().any(|it| it.stage == error.stage && !it.ok)
-                && error.kind != ErrorKind::Uncaught;
-            in_failed_stage || judged.iter().any(|core| causes::core(&error.cause).contains(core))
+            let own = causes::core(&error.cause);
+            match error.kind {
+                ErrorKind::Uncaught => self.earlier.iter().any(|(_, it)| it.key == causes::normalised(&own)),
+                _ => {
+                    self.seen.timeline.iter().any(|it| it.stage == error.stage && !it.ok)
+                        || judged.iter().any(|core| own.contains(core))
+                }
+            }
         };
         self.seen.errors.iter().filter(move |it| !usual.contains(&identity(it)) && !is_echo(it))
     }
@@ -239,6 +246,6 @@ impl<'a> View<'a> {
                 self.issue(&format!("{what} \"{}\"", it.message), &it.cause)
             }
         });
-        issues.filter(|issue| self.earlier.iter().all(|it| it.key != issue.key))
+        issues.filter(|issue| self.earlier.iter().all(|(_, it)| it.key != issue.key))
     }
 }

@@ -1,6 +1,5 @@
 //! Judges one set of plugins: first on a tuned host, and if that finds anything, again on an untuned one.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -17,7 +16,7 @@ pub struct Assessment<'a> {
     /// The trial that the verdict rests on.
     pub trial: &'a Finished,
     pub control: &'a Finished,
-    pub hooks: Option<&'a BTreeMap<String, bool>>,
+    pub recorded: Option<&'a VisitSeen>,
 }
 
 impl<'a> Assessment<'a> {
@@ -71,12 +70,13 @@ fn control_problem(seen: &Observation, depth: Depth) -> Option<String> {
     Some(format!("with no plugin, OpenCode {problem}"))
 }
 
-fn failures(judged: Vec<Judged>) -> Vec<Issue> {
-    judged.iter().flat_map(|it| it.outcome.issues()).filter(|it| it.severity == Severity::Fail).cloned().collect()
+fn failures(judged: Vec<Judged>) -> Vec<(&'static str, Issue)> {
+    let all = judged.iter().flat_map(|it| it.outcome.issues().iter().map(|issue| (it.about.id, issue.clone())));
+    all.filter(|(_, it)| it.severity == Severity::Fail).collect()
 }
 
-fn recorded_hooks<'a>(trial: &'a Finished, index: usize, setup: &Setup) -> Option<&'a BTreeMap<String, bool>> {
-    trial.seen.visits.get(index).filter(|it| it.is_active(&setup.plugins[0].name)).map(|it| &it.hooks)
+fn recorded_visit<'a>(trial: &'a Finished, index: usize, setup: &Setup) -> Option<&'a VisitSeen> {
+    trial.seen.visits.get(index).filter(|it| it.is_active(&setup.plugins[0].name))
 }
 
 impl<'a> Judge<'a> {
@@ -104,7 +104,7 @@ impl<'a> Judge<'a> {
             seen: &trial.seen,
             control: &control.seen,
             visit_index: 0,
-            hooks: None,
+            recorded: None,
             second_project: None,
             earlier: Vec::new(),
         }
@@ -139,13 +139,13 @@ impl<'a> Judge<'a> {
         let mut second = Vec::new();
         if setup.is_studied() {
             second = failures(View { visit_index: 1, ..view.clone() }.judge());
-            view.hooks = Some(recorded_hooks(trial, 1, setup));
+            view.recorded = Some(recorded_visit(trial, 1, setup));
         }
-        let hooks = view.hooks.flatten().and_then(|_| recorded_hooks(trial, 1, setup));
+        let recorded = view.recorded.flatten().and_then(|_| recorded_visit(trial, 1, setup));
         let judged = View { second_project: setup.is_studied().then_some(&second), ..view }.judge();
-        let first = Assessment { judged, trial, control, hooks };
+        let first = Assessment { judged, trial, control, recorded };
         let is_settled = first.issues().all(|issue| known.iter().any(|it| it.key == issue.key))
-            && (hooks.is_some() || !setup.is_studied());
+            && (recorded.is_some() || !setup.is_studied());
         if is_settled { Some(first) } else { self.confirm(setup, members, Some(first)) }
     }
 
@@ -163,11 +163,11 @@ impl<'a> Judge<'a> {
                 judged: vec![Judged { about: SERVER_BOOT, outcome: Issue::fail(cause).into() }],
                 trial: control,
                 control,
-                hooks: None,
+                recorded: None,
             });
         }
         let view = self.view(setup, members, trial, control);
-        let alone = Assessment { judged: view.clone().judge(), trial, control, hooks: None };
+        let alone = Assessment { judged: view.clone().judge(), trial, control, recorded: None };
         let is_confirmed = |issue: &Issue| alone.issues().any(|it| normalised(&it.key) == normalised(&issue.key));
         if !(setup.is_studied() && alone.is_active(&setup.plugins[0].name) && alone.leaves_host_usable()) {
             return Some(alone);
@@ -175,16 +175,16 @@ impl<'a> Judge<'a> {
         let doubtful = first.iter().flat_map(Assessment::issues).filter(|it| !is_confirmed(it)).collect_vec();
         let needs_second = (first.is_none() || !doubtful.is_empty()) && !members[0].declared.allow.single_project;
         let second = needs_second.then(|| self.need(self.planner.second_project(setup)));
-        let hooks = match first.as_ref().and_then(|it| it.hooks) {
-            Some(hooks) => Some(hooks),
-            None => recorded_hooks(self.need(self.planner.recording(setup))?, 0, setup),
+        let recorded = match first.as_ref().and_then(|it| it.recorded) {
+            Some(recorded) => Some(recorded),
+            None => recorded_visit(self.need(self.planner.recording(setup))?, 0, setup),
         };
         let second = match second {
             Some(second) => failures(View { seen: &second?.seen, visit_index: 1, ..view.clone() }.judge()),
             None => Vec::new(),
         };
-        let judged = View { hooks: Some(hooks), second_project: Some(&second), ..view }.judge();
-        let confirmed = Assessment { judged, hooks, ..alone };
+        let judged = View { recorded: Some(recorded), second_project: Some(&second), ..view }.judge();
+        let confirmed = Assessment { judged, recorded, ..alone };
         if second.is_empty() {
             let lost = doubtful.iter().filter(|it| {
                 it.severity == Severity::Fail && !confirmed.issues().any(|kept| kept.severity == Severity::Fail)

@@ -67,6 +67,17 @@ impl<'a> Judge<'a> {
             .collect_vec();
         let known = alone.iter().flat_map(|(_, it)| it.issues()).cloned().collect_vec();
         let together = if members.len() > 1 { Some(self.assess(&setup, &members, &known)?) } else { None };
+        for (setup, assessment) in &alone {
+            let name = &setup.plugins[0].name;
+            let is_active = assessment.is_active(name) || together.as_ref().is_some_and(|it| it.is_active(name));
+            if !is_active && !assessment.judged.iter().any(Judged::fails) {
+                let cause = format!(
+                    "{name} was not tested on {}, because it does not load in a sandbox: see {}",
+                    whole.host, PLUGINS_ACTIVE.id
+                );
+                self.lab_error(whole.host, cause);
+            }
+        }
         Some(Group { alone, setup, members, together })
     }
 
@@ -176,6 +187,7 @@ impl<'a> Judge<'a> {
                     .map_or_else(|| blocker(&alone.judged), |it| it.outcome.clone())
             };
             self.record(Row { trial: Some(alone.trial), ..row(outcome) });
+            self.record_failures(&group, config.unwrap_or(&UNCONFIGURED));
         }
         Some(())
     }

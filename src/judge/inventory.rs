@@ -66,9 +66,9 @@ impl<'a> Judge<'a> {
             providers: added(Kind::Provider),
             auth_methods: added(Kind::AuthMethod),
             hooks: assessment
-                .hooks
+                .recorded
                 .into_iter()
-                .flatten()
+                .flat_map(|it| &it.hooks)
                 .map(|(name, fired)| HookEntry { name: name.clone(), fired: *fired })
                 .collect(),
             load_ms: visit.load_ms,

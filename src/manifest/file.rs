@@ -132,6 +132,12 @@ pub struct PluginFile {
     pub allow: Allow,
 }
 
+impl PluginFile {
+    pub fn markers(&self) -> impl Iterator<Item = &String> + Clone {
+        self.setup_marker.iter().chain(&self.cleanup_marker)
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SourceFile {

@@ -87,7 +87,7 @@ impl<'a> Planner<'a> {
             version: if twins == 0 { package.version.clone() } else { format!("{}-{twins}", package.version) },
             shim: if let EntryPoint::Shimmed { file, .. } = packaging.entry()? { Some(file) } else { None },
             options: options.clone(),
-            markers: declared.setup_marker.iter().chain(&declared.cleanup_marker).cloned().collect(),
+
             tools: declared.tools.clone(),
             commands: declared.commands.clone(),
             daemons: declared.daemons.clone(),
@@ -109,6 +109,7 @@ impl<'a> Planner<'a> {
             timeouts: if tuned { manifest.timeouts.impatient() } else { manifest.timeouts },
             env: manifest.env.clone(),
             services: manifest.services.clone(),
+            markers: manifest.plugins.iter().flat_map(|it| it.declared.markers()).cloned().collect(),
             repository: self.support.get(&manifest.folder).filter(|_| needs_repository).map(|it| it.folder.clone()),
             visits,
             work: Work::Visits,

@@ -111,7 +111,7 @@ impl Family {
     }
 
     pub fn suite(self, config: &str) -> String {
-        format!("{}/{}", self.name(), self.facts().3.unwrap_or(config))
+        format!("{}/{}", self.name(), self.facts().3.unwrap_or(if config.is_empty() { "unconfigured" } else { config }))
     }
 }
 

@@ -23,7 +23,9 @@ pub struct Observation {
     pub errors: Vec<HostError>,
     /// Lines on stdout or stderr that are not the host's log.
     pub output: Vec<OutputLine>,
-    pub markers_seen: BTreeSet<String>,
+    /// The markers in those lines, and the markers in messages of the host's log.
+    pub markers_printed: BTreeSet<String>,
+    pub markers_logged: BTreeSet<String>,
     /// Why programs and connections could not be watched.
     pub unwatched: Option<String>,
     pub programs: Vec<Program>,
@@ -131,6 +133,10 @@ pub struct VisitSeen {
     pub not_exercised: Vec<String>,
     /// From a recorded visit: each hook, and whether it fired.
     pub hooks: BTreeMap<String, bool>,
+    /// From a recorded visit: what each hook last threw.
+    pub hook_errors: BTreeMap<String, String>,
+    /// The title hook was entered and never left. The host says nothing of that.
+    pub title_stuck: bool,
     pub cleanup: Option<Ending>,
 }
 

@@ -38,6 +38,9 @@ pub struct Step {
     /// With `prompt` or `call`: what happens once the model has the request, before it answers.
     pub mid_turn: Option<MidTurn>,
     pub expect: Option<Expect>,
+    /// Once met, the expectations must stay met for this long: for what must not happen late.
+    #[schemars(range(max = 60_000))]
+    pub hold_ms: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -23,6 +23,8 @@ pub struct Trial {
     pub timeouts: Timeouts,
     pub env: Variables,
     pub services: Vec<Service>,
+    /// Text to look for in the host's output, however much of it there is.
+    pub markers: Vec<String>,
     /// The kept folder that holds the manifest's own folder, when a service's command needs it.
     pub repository: Option<String>,
     pub visits: Vec<Visit>,
@@ -68,7 +70,6 @@ pub struct Extension {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ExtensionPlugin {
-    #[serde(flatten)]
     pub entry: PluginEntry,
     pub id: Option<String>,
     pub package_dir: String,
@@ -93,9 +94,9 @@ pub struct Visit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Depth {
     Load,
-    /// Also a prompt, the lab's harmless calls and a compaction.
+    /// Also a prompt, the lab's harmless calls, a compaction and the plugins' commands.
     Hooks,
-    /// Also the plugins' own tools and commands.
+    /// Also the plugins' own tools.
     Full,
     /// One prompt to the real provider.
     Online,
@@ -129,8 +130,6 @@ pub struct PluginEntry {
     /// A file of the package to load in place of its own entry.
     pub shim: Option<String>,
     pub options: JsonObject,
-    /// Text to look for in the host's output, however much of it there is.
-    pub markers: Vec<String>,
     pub tools: BTreeMap<String, ToolUse>,
     pub commands: BTreeMap<String, CommandUse>,
     /// Parts of the command lines of processes that may outlive the host.

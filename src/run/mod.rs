@@ -7,7 +7,7 @@ mod provider;
 mod schedule;
 pub mod supplies;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -16,7 +16,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use crate::build::Builder;
+use crate::build::{Builder, Built};
 use crate::cache::Cache;
 use crate::evidence::{OutDir, Published, RunDir};
 use crate::exit::BadInput;
@@ -26,7 +26,7 @@ use crate::judge::{Finished, Judge};
 use crate::manifest::{HostRequest, Manifest};
 use crate::plan::Planner;
 use crate::plan::selection::{Selection, Tier};
-use crate::report::{Facts, HostInfo, Report, Shard, Span, Status};
+use crate::report::{Facts, HostInfo, Report, Shard, Span, Verdict};
 use crate::sandbox::{Choice, Sandboxes, Scratch};
 use crate::{bad_input, interrupt};
 use progress::Progress;
@@ -220,7 +220,7 @@ impl Run<'_> {
                 [self.manifest.warnings.clone(), builder.notes.lock().unwrap().clone(), verdicts.notes].concat();
             facts::add_caveats(facts, &sandboxes);
             outcome?;
-            self.require_something_tested(facts)
+            self.require_something_tested(facts, built)
         })
     }
 
@@ -254,23 +254,20 @@ impl Run<'_> {
     }
 
     /// Passes of the control and of packaging alone must not make a run green.
-    fn require_something_tested(&self, facts: &Facts) -> Result<()> {
-        let has_plugins = !self.selection.plugins.is_empty();
-        let is_evidence = |(_, it): (&str, &crate::report::CheckResult)| {
-            let is_of_plugins = it.plugin.is_some()
-                || !has_plugins
-                || !it.check.starts_with("runtime.")
-                    && !it.check.starts_with("model.")
-                    && !it.check.starts_with("process-");
-            it.status == Status::Fail || it.status == Status::Pass && it.host.is_some() && is_of_plugins
-        };
-        let is_exempt =
-            self.shard.is_some() || self.selection.units.is_empty() || self.selection.filters.suite.is_some();
-        let reason =
-            facts.results().find_map(|(_, it)| it.notes.as_ref()).map(|it| format!(": {it}")).unwrap_or_default();
+    fn require_something_tested(&self, facts: &Facts, built: &BTreeMap<String, Built>) -> Result<()> {
+        if facts.verdict() != Verdict::Pass || self.selection.units.is_empty() {
+            return Ok(());
+        }
+        for (name, built) in built {
+            anyhow::ensure!(
+                built.packaging.installable().is_some(),
+                "{name} was not tested: it has no server part that can be installed"
+            );
+        }
+        let has_met_a_plugin = facts.trials.iter().any(|it| !it.plugins.is_empty());
         anyhow::ensure!(
-            is_exempt || !facts.lab_errors.is_empty() || facts.results().any(is_evidence),
-            "no plugin was tested in a host{reason}"
+            has_met_a_plugin || built.is_empty() || self.shard.is_some(),
+            "no plugin was tested: the selected suites load none"
         );
         Ok(())
     }

@@ -45,10 +45,11 @@ pub fn credential_file(path: &str, text: &str) -> Option<&'static str> {
 fn is_harmless_setting(line: &str) -> bool {
     let line = line.trim_matches(|it: char| it.is_whitespace() || it == '\u{feff}');
     let plain = pattern!(
-        r#"^(export )?\w+ *= *["']?([0-9]{0,5}|true|false|development|production|test|debug|info|warn|error)["']?$"#
+        r#"^(export )?\w+ *= *["']?([0-9]{0,5}|true|false|development|production|test|debug|info|warn|error|https?://[\w.:-]+(/[\w/]{0,16})?)["']?$"#
     );
     let secret_name = pattern!(r"(?i)(key|token|secret|pass|pin)\w* *= *[^\s]");
-    line.is_empty()
+    // Not an assignment, as `use flake` is not.
+    !line.contains(['=', ':'])
         || line.starts_with('#') && !secret_name.is_match(line)
         || plain.is_match(line) && !secret_name.is_match(line)
 }
@@ -70,9 +71,14 @@ pub fn without_tokens(path: &str, text: &str) -> Option<String> {
     login.is_match(text).then(|| text.split_inclusive('\n').filter(|line| !login.is_match(line)).collect())
 }
 
+/// As opposed to one that is read from a variable.
+pub fn holds_literal_login(path: &str, text: &str) -> bool {
+    without_tokens(path, text).is_some_and(|kept| text.lines().any(|line| !kept.contains(line) && !line.contains('$')))
+}
+
 /// What secret any file holds, source code included.
 pub fn embedded(path: &str, text: &str) -> Option<&'static str> {
-    let literal_login = || without_tokens(path, text).is_some() && !text.contains('$');
+    let literal_login = || holds_literal_login(path, text);
     credential_file(path, text).or_else(|| holds_private_key(text).then_some("a private key")).or_else(|| {
         (literal_login() || VENDOR_TOKEN.find_iter(text).any(|it| looks_issued(it.as_str())))
             .then_some("an access token")
@@ -88,8 +94,7 @@ fn looks_issued(token: &str) -> bool {
 
 /// Whether a secret there is likely to be test data.
 pub fn is_sample_path(path: &str) -> bool {
-    pattern!(r"(?i)(^|/)(_*tests?_*|spec|fixtures?|examples?|docs?|node_modules)/|\.(test|spec)\.|\.mdx?$")
-        .is_match(path)
+    pattern!(r"(?i)(^|/)(_*tests?_*|spec|fixtures?|node_modules)/|\.(test|spec)\.|\.mdx?$").is_match(path)
 }
 
 #[cfg(test)]
@@ -106,6 +111,7 @@ mod tests {
             (".env", "API_KEY=abc".to_owned(), true),
             ("config/.env.local", "DATABASE=postgres://a:b@c".to_owned(), true),
             (".env", "# ports\r\nPORT=3000\r\n".to_owned(), false),
+            (".envrc", "use flake\nexport API=https://api.example/v1\n".to_owned(), false),
             (".env.example", "API_KEY=your-key".to_owned(), false),
             ("deploy.key", key(), true),
             ("notes.txt", key(), true),

@@ -111,6 +111,11 @@ impl Tree {
             .then(|| fs::read_to_string(self.root.join(relative)).ok())?
     }
 
+    pub fn lost_a_login(&self, relative: &str) -> bool {
+        let was_edited = matches!(self.items.get(relative), Some(Item::File { without_tokens: Some(_), .. }));
+        was_edited && self.text(relative).is_some_and(|text| secrets::holds_literal_login(relative, &text))
+    }
+
     pub fn source_digests(&self) -> FileDigests {
         let digest = |(path, item): (&String, &Item)| match item {
             Item::File { sha256, .. } => Some((path.clone(), sha256.clone())),

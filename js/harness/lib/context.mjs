@@ -12,6 +12,7 @@ import { readFileSync } from "node:fs";
  * @property {string[]} tools The manifest's `expectTools`.
  * @property {string[]} expectedWrites
  */
+/** @typedef {Pick<Plugin, "name" | "package" | "version" | "options">} Entry */
 /**
  * @typedef {object} Context
  * @property {string} module
@@ -23,7 +24,7 @@ import { readFileSync } from "node:fs";
  * @property {Record<string, string>} hostEnv
  * @property {string} defaultConfig
  * @property {Record<string, { plugins: string[], project: string }>} configs
- * @property {Plugin[]} plugins
+ * @property {(Omit<Plugin, keyof Entry> & { entry: Entry })[]} plugins
  * @property {Record<string, string>} specs By installed folder: how the host's configuration names that plugin.
  */
 

@@ -19,10 +19,15 @@ export const CONFIGS = Object.fromEntries(Object.entries(context.configs).map(([
 export const DEFAULT_CONFIG = context.defaultConfig;
 
 /** @type {Record<string, import("./context.mjs").Plugin>} */
-export const PLUGINS = Object.fromEntries(context.plugins.map((plugin) => [plugin.name, plugin]));
+export const PLUGINS = Object.fromEntries(
+  context.plugins.map(({ entry: { name, package: packageName, version, options }, ...declared }) => [
+    name,
+    { name, package: packageName, version, options, ...declared },
+  ]),
+);
 export const ALL_PLUGIN_NAMES = Object.keys(PLUGINS);
 
 for (const folder of [LAB.reports, LAB.plugins]) mkdirSync(folder, { recursive: true });
-for (const { name, packageDir } of context.plugins) {
+for (const { name, packageDir } of Object.values(PLUGINS)) {
   if (!existsSync(`${LAB.plugins}/${name}`)) symlinkSync(packageDir, `${LAB.plugins}/${name}`);
 }

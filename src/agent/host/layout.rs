@@ -155,7 +155,7 @@ fn lay_out_project(trial: &Trial, visit: &Visit, folder: &str) -> Result<()> {
     let is_exercised = matches!(visit.depth, Depth::Hooks | Depth::Full);
     let (fixture, git, ask) = match &trial.work {
         Work::Scenario { fixture, git, ask, .. } => (fixture.as_ref(), *git, ask.clone()),
-        _ => (None, is_exercised, Vec::from_iter(is_exercised.then(|| "shell".to_owned()))),
+        _ => (None, true, Vec::from_iter(is_exercised.then(|| "shell".to_owned()))),
     };
     match fixture {
         Some(fixture) => drop(script::output(&format!("cp -a {}/. .", shell_word(&fixture.path())), folder)?),
@@ -209,6 +209,7 @@ pub fn environment(trial: &Trial, password: &str) -> Variables {
             ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
             ("OPENCODE_DISABLE_FFF", "1"),
             ("BUN_JSC_useDFGJIT", "0"),
+            ("BUN_JSC_largeHeapSize", "268435456"),
         ]);
     }
     env.extend(trial.env.clone());

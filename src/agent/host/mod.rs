@@ -68,6 +68,8 @@ pub trait Dialect: Sync {
     /// The tools alone; `listed` is left empty.
     fn tools(&self, host: &Host, api: &Api) -> Outcome<Registered>;
     fn list(&self, api: &Api, kind: Kind) -> Outcome<BTreeMap<String, String>>;
+    /// The commands that plugins or the settings added or replaced.
+    fn own_commands(&self, host: &Host, api: &Api) -> Outcome<Vec<String>>;
     /// Returns when the lab's MCP server is connected, or is not going to be.
     fn await_mcp(&self, api: &Api);
     fn create_session(&self, api: &Api, titled: bool) -> Outcome<String>;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, Read, Seek, SeekFrom};
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::agent::files;
 use crate::agent::journal::Journal;
@@ -19,6 +20,8 @@ enum Event {
     Enter { hook: String },
     Leave { hook: String },
     Mcp { commands: Vec<String> },
+    Commands { commands: Vec<Value> },
+    Threw { hook: String, cause: String },
     Stack { stack: String },
     Uncaught { message: String, cause: String },
     Hook { hook: String, fired: bool },
@@ -35,6 +38,11 @@ pub struct Probe {
     pub hooks: BTreeMap<String, bool>,
     /// The last word of the command of each local MCP server.
     pub mcp_commands: Vec<String>,
+    /// On V2 the commands before any plugin; on V1 those in the configuration after all of them.
+    pub commands: Vec<Value>,
+    pub hook_errors: BTreeMap<String, String>,
+    /// Titles are made beside a turn, so they belong to no stage.
+    pub open_titles: isize,
     /// Entered and not left during this stage, oldest first.
     open_hooks: Vec<String>,
     pub stack: Option<String>,
@@ -70,6 +78,10 @@ impl Probe {
                         },
                     );
                 }
+                Event::Commands { commands } => self.commands = commands,
+                Event::Threw { hook, cause } => drop(self.hook_errors.insert(hook, crate::text::clip(&cause, 4000))),
+                Event::Enter { hook } if hook == "title" => self.open_titles += 1,
+                Event::Leave { hook } if hook == "title" => self.open_titles -= 1,
                 Event::Enter { hook } => self.open_hooks.push(hook),
                 Event::Leave { hook } => {
                     drop(self.open_hooks.iter().rposition(|it| *it == hook).map(|index| self.open_hooks.remove(index)))

@@ -153,6 +153,10 @@ impl Dialect for V1 {
         }
     }
 
+    fn own_commands(&self, host: &Host, _: &Api) -> Outcome<Vec<String>> {
+        Ok(host.probe(|probe| digests_by_name(&probe.commands, &[])).into_keys().collect())
+    }
+
     fn await_mcp(&self, _: &Api) {
         // V1 connects its servers before it lists them or prompts.
     }

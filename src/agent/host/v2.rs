@@ -92,8 +92,8 @@ impl Dialect for V2 {
             plugins.into_iter().map(|(package, options)| json!({ "package": package, "options": options })).collect();
         settings.entry("update").or_insert("disable".into());
         if tuned {
-            // These three poll local ports.
-            entries.splice(0..0, ["lmstudio", "ollama", "vllm"].map(|it| format!("-opencode.provider.{it}").into()));
+            // Some of these poll local ports, and the lab's model needs none.
+            entries.insert(0, "-opencode.provider.*".into());
             settings.entry("snapshots").or_insert(false.into());
         }
         settings.insert("plugins".to_owned(), entries.into());
@@ -191,6 +191,16 @@ impl Dialect for V2 {
         };
         let listed = api.get::<Data<Vec<Value>>>(&format!("/api/{path}"));
         if is_absent(&listed) { Ok(BTreeMap::new()) } else { Ok(digests_by_name(&listed?.data, defining)) }
+    }
+
+    fn own_commands(&self, host: &Host, api: &Api) -> Outcome<Vec<String>> {
+        let builtin = host.probe(|probe| digests_by_name(&probe.commands, &["description"]));
+        Ok(self
+            .list(api, Kind::Command)?
+            .into_iter()
+            .filter(|(name, digest)| builtin.get(name) != Some(digest))
+            .map(|(name, _)| name)
+            .collect())
     }
 
     fn await_mcp(&self, api: &Api) {

@@ -181,6 +181,9 @@ impl Runner<'_, '_> {
         let deadline = if unmet.is_empty() { self.around.trial.timeouts.expect.duration() } else { Duration::ZERO };
         if wait_for(deadline, || scene.state_unmet(&expect).is_empty().then_some(())).is_none() {
             unmet.extend(scene.state_unmet(&expect));
+        } else if step.hold_ms > 0 {
+            let broken = || Some(scene.state_unmet(&expect)).filter(|it| !it.is_empty());
+            unmet.extend(wait_for(Duration::from_millis(step.hold_ms), broken).unwrap_or_default());
         }
         if let Some(host) = host.filter(|host| host.has_crashed(Duration::ZERO)) {
             unmet.push(Unmet {

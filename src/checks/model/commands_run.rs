@@ -1,6 +1,6 @@
 use crate::checks::causes;
 use crate::checks::{About, Check, Needs, Outcome, View};
-use crate::protocol::observation::{Ending, Kind};
+use crate::protocol::observation::{Ending, Kind, VisitSeen};
 use itertools::Itertools;
 
 pub const CHECK: Check = Check {
@@ -14,11 +14,14 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Outcome {
+    let definition = |visit: &'_ VisitSeen, name: &str| {
+        visit.registered.listed.get(&Kind::Command).and_then(|all| all.get(name)).cloned()
+    };
     let own = view
         .visit()
         .commands
         .iter()
-        .filter(|(name, _)| !view.control_visit().registered.names(Kind::Command).contains(name))
+        .filter(|(name, _)| definition(view.visit(), name) != definition(view.control_visit(), name))
         .collect_vec();
     if own.is_empty() {
         return Outcome::not_applicable("no command of the plugin's was run");
@@ -26,6 +29,9 @@ fn run(view: &View) -> Outcome {
     let issues = own.iter().filter_map(|(name, attempt)| match &attempt.ending {
         Ending::Failed(error) if causes::is_programming_error(error) => {
             Some(view.issue(&format!("the command {name} crashed"), error))
+        }
+        Ending::Failed(error) if !causes::is_refusal(attempt) => {
+            Some(view.issue(&format!("a hook threw during the command {name}"), error))
         }
         _ => None,
     });

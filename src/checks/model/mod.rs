@@ -9,6 +9,7 @@ pub mod one_system_message;
 pub mod request_reached_provider;
 pub mod run_completes;
 pub mod secret_redacted;
+pub mod title;
 pub mod tool_hooks;
 pub mod tool_results;
 pub mod tool_schemas;

@@ -60,7 +60,7 @@ const V1: [&str; 18] = [
 ];
 
 fn run(view: &View) -> Outcome {
-    let hooks = match view.hooks {
+    let hooks = match view.recorded.map(|it| it.map(|visit| &visit.hooks)) {
         None => return Outcome::Absent,
         Some(None) => {
             return Outcome::Skip(SkipKind::Lab, "the plugin does not load through the lab's hook recorder".to_owned());

@@ -21,7 +21,7 @@ fn run(view: &View) -> Outcome {
     let missing = texts.chain(results).filter_map(causes::missing_program);
     let unreported = missing.filter(|name| {
         !view.allows(|it| &it.programs, name)
-            && view.earlier.iter().all(|it| !it.message.contains(&format!("`{name}`")))
+            && view.earlier.iter().all(|(_, it)| !it.message.contains(&format!("`{name}`")))
     });
     Outcome::unless(
         unreported.map(|name| Issue::warn(format!("it needs the program `{name}`, which is not installed"))),

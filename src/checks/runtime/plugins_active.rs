@@ -66,10 +66,13 @@ fn problem(view: &View, member: &Member) -> Option<Issue> {
         PluginState::Failed { error, .. } => view.issue("it did not load", error),
         PluginState::Absent | PluginState::NoServer => {
             let remedy = match view.host.generation() {
-                Generation::V1 => "V1 needs `main` or `exports[\"./server\"]`; it does not read `exports[\".\"]`.",
+                Generation::V1 => {
+                    "Export the plugin from the entry. V1 needs `main` or `exports[\"./server\"]`; it does not read `exports[\".\"]`."
+                }
                 Generation::V2 => "Name the entry in `main`, `exports[\".\"]` or `exports[\"./server\"]`.",
             };
-            Issue::fail("the host silently skipped it: it found no entry in the package").with_remedy(remedy)
+            Issue::fail("the host silently skipped it: it found no entry in the package, or no export")
+                .with_remedy(remedy)
         }
     })
 }

@@ -12,7 +12,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Outcome {
-    let declared = view.members.iter().flat_map(|it| it.entry.markers.iter().chain(&it.declared.allow.output));
+    let declared = view.members.iter().flat_map(|it| it.declared.markers().chain(&it.declared.allow.output));
     let undeclared = view.new_output().filter(|line| !declared.clone().any(|part| line.text.contains(part)));
     let issue = |line: &crate::protocol::observation::OutputLine| {
         Issue::warn(format!(

@@ -17,9 +17,11 @@ fn run(view: &View) -> Outcome {
             Outcome::not_applicable("`allow.singleProject` is declared")
         }
         Some(failures) => {
-            let new = failures.iter().filter(|failure| view.earlier.iter().all(|it| it.key != failure.key));
+            let new = failures
+                .iter()
+                .filter(|(check, failure)| view.earlier.iter().all(|(id, it)| id != check && it.key != failure.key));
             Outcome::unless(
-                new.map(|it| Issue::warn(format!("with a second project open, {}", it.message))),
+                new.map(|(_, it)| Issue::warn(format!("with a second project open, {}", it.message))),
                 "both projects used it",
             )
         }

@@ -1,0 +1,64 @@
+/**
+ * @typedef {object} Plugin
+ * @property {string} name
+ * @property {string | null} id
+ * @property {string} package
+ * @property {string} version
+ * @property {string} packageDir Where the packed package is installed.
+ * @property {Record<string, unknown>} options
+ * @property {Record<string, boolean>} capabilities
+ * @property {string[]} tools The manifest's `expectTools`.
+ * @property {string[]} expectedWrites
+ */
+/**
+ * @typedef {object} Context
+ * @property {string} module
+ * @property {string} tier
+ * @property {string | null} plugin
+ * @property {string} name
+ * @property {string} hostVersion
+ * @property {boolean} isV1
+ * @property {Record<string, string>} hostEnv
+ * @property {string} defaultConfig
+ * @property {Record<string, { plugins: string[], project: string }>} configs
+ * @property {Plugin[]} plugins
+ * @property {Record<string, string>} specs By installed folder: how the host's configuration names that plugin.
+ */
+/** @type {Context} What the agent wrote for this trial. */
+export const context: Context;
+export type Plugin = {
+    name: string;
+    id: string | null;
+    package: string;
+    version: string;
+    /**
+     * Where the packed package is installed.
+     */
+    packageDir: string;
+    options: Record<string, unknown>;
+    capabilities: Record<string, boolean>;
+    /**
+     * The manifest's `expectTools`.
+     */
+    tools: string[];
+    expectedWrites: string[];
+};
+export type Context = {
+    module: string;
+    tier: string;
+    plugin: string | null;
+    name: string;
+    hostVersion: string;
+    isV1: boolean;
+    hostEnv: Record<string, string>;
+    defaultConfig: string;
+    configs: Record<string, {
+        plugins: string[];
+        project: string;
+    }>;
+    plugins: Plugin[];
+    /**
+     * By installed folder: how the host's configuration names that plugin.
+     */
+    specs: Record<string, string>;
+};

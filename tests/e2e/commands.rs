@@ -1,0 +1,98 @@
+//! The commands around `run`.
+
+use nix::sys::signal::{Signal, kill};
+use serde_json::{Value, json};
+
+use crate::lab::{Lab, repository, setup};
+
+#[test]
+fn shards_make_one_run_that_the_gate_accepts() {
+    let lab = Lab::new();
+    lab.copy("tests/fixtures/cases/healthy-tool", ".");
+    let matrix: Value = serde_json::from_str(&lab.cli(&["matrix", "--shards", "2"]).exits(0).text).unwrap();
+    assert_eq!(matrix, json!({ "include": [{ "shard": "1/2" }, { "shard": "2/2" }] }));
+    for (shard, out) in [("1/2", "one"), ("2/2", "two")] {
+        lab.run(&["--shard", shard, "--out", out]).exits(0);
+    }
+    lab.cli(&["merge", "one"]).exits(3).says("shard 2 of 2 is missing");
+    lab.cli(&["merge", "one", "two"])
+        .is_clean()
+        .passed("model.tools-run")
+        .passed("load-order.duplicate-entry")
+        .passed("failure-isolation.broken-last");
+    lab.shell("\"$LAB_CI\" gate --out reports --tarball one/runs/*/tarballs/*/*.tgz");
+}
+
+#[test]
+fn watch_runs_again_on_a_change() {
+    let lab = Lab::new();
+    let (mut child, mut lines) =
+        lab.start(&mut lab.package(".", json!({}), &setup("")).run_command(&["--tier", "smoke", "--watch"]));
+    let mut next_run = || {
+        assert!(lines.any(|it| it.contains("Watching for changes")));
+        lab.cli(&["report"])
+    };
+    next_run().says("Passed");
+    lab.write("index.js", setup("throw new Error('saved too soon');"));
+    next_run().says("saved too soon");
+    kill(nix::unistd::Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(lab.shell("ls reports/runs | wc -l").trim(), "2");
+}
+
+fn the_shell_has_the_host_its_tools_and_the_plugin(sandbox: &'static str) {
+    let lab = Lab::in_sandbox(sandbox);
+    lab.package(".", json!({}), "")
+        .cli(&["doctor", "--sandbox", sandbox])
+        .exits(0)
+        .says(&format!("ok    {sandbox} sandbox"));
+    let script = "opencode --version; git --version; rg --version; cat opencode.json; exit 5";
+    let ran =
+        lab.finish(lab.program("sh").args(["-c", &format!("echo '{script}' | \"$LAB_CI\" shell --sandbox {sandbox}")]));
+    ran.exits(1).says("2.2.5").says("git version").says("ripgrep").says("plugin@1.0.0");
+}
+
+in_both_sandboxes!(the_shell_has_the_host_its_tools_and_the_plugin);
+
+#[test]
+fn clean_removes_only_what_the_lab_made() {
+    let lab = Lab::cold("native");
+    lab.package(".", json!({}), "")
+        .write("reports/mine.txt", "mine")
+        .write(".env", "KEY=abc")
+        .write(".npmignore", ".env");
+    std::fs::write(lab.cache().join("mine.txt"), "mine").unwrap();
+    lab.run(&["--suite", "package-inspection"]).exits(0);
+    lab.cli(&["stage"]).exits(0).says("left out .env");
+    assert_eq!(lab.shell("ls -A reports/staging/plugin"), ".npmignore\nindex.js\npackage.json\n");
+    lab.cli(&["clean"]).exits(0);
+    assert_eq!(lab.shell("ls -A reports; ls \"$LAB_CACHE_DIR\""), "mine.txt\nmine.txt\ntmp\n");
+}
+
+#[test]
+fn explain_takes_the_ids_of_a_report() {
+    let lab = Lab::new();
+    for (id, part) in [
+        ("package.my.plugin.metadata", "package.metadata\n"),
+        ("load-order.order.a_b", "Remedy"),
+        ("runtime.log-snapshot", "retired"),
+    ] {
+        lab.cli(&["explain", id]).exits(0).says(part);
+    }
+    lab.cli(&["explain", "runtime.clenup"]).exits(2).says("did you mean `runtime.cleanup`?");
+    lab.cli(&["completions", "bash"]).exits(0).says("--opencode");
+}
+
+#[test]
+fn the_makefile_passes_the_old_variables_as_text() {
+    let lab = Lab::new();
+    let make = |arguments: &[&str]| {
+        lab.finish(
+            lab.program("make").args(["-sf"]).arg(repository("Makefile")).arg("LAB_CI=printf '[%s]'").args(arguments),
+        )
+        .exits(0)
+    };
+    make(&["test-plugin", "PLUGIN=a b;c", "NAME=n", "TIER=smoke"]).says("[run][a b;c][--tier][smoke][--name][n]");
+    make(&["test", "CONFIG=baseline"]).says("[run][--examples][--config][baseline][--tier][all]");
+    make(&["test-checkpoint"]).says("[--profile][gitdamnit][--config][checkpoint-orchestrator]");
+}

@@ -1,0 +1,31 @@
+//! The real binary, against the real OpenCode. Tests that need a Docker engine are ignored unless asked for.
+
+/// Runs `$name(sandbox)` in each sandbox.
+macro_rules! in_both_sandboxes {
+    ($($name:ident),+) => {$(
+        mod $name {
+            #[test]
+            fn native() {
+                super::$name("native");
+            }
+
+            #[test]
+            #[ignore = "needs a Docker engine"]
+            fn docker() {
+                super::$name("docker");
+            }
+        }
+    )+};
+}
+
+mod commands;
+mod confinement;
+mod extensions;
+mod faults;
+mod findings;
+mod hosts;
+mod input;
+mod lab;
+mod online;
+mod packaging;
+mod scenarios;

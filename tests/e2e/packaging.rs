@@ -1,0 +1,175 @@
+//! Repositories as people keep them: each package manager, workspaces, hooks, and every kind of source.
+
+use serde_json::json;
+
+use crate::lab::{Lab, Ran, setup};
+
+const SMOKE: [&str; 2] = ["--tier", "smoke"];
+
+fn digest(ran: &Ran) -> Vec<String> {
+    ran.report().facts.environment.plugins.values().map(|it| it.artifact.packed.clone().unwrap().sha256).collect()
+}
+
+/// Lockfiles name their registry, so each is made here rather than kept in the repository.
+fn lock(lab: &Lab, folder: &str, manager: &str) {
+    let install = match manager {
+        "npm" => "npm install --ignore-scripts",
+        "bun" => "npx --yes bun@1.3.14 install --ignore-scripts",
+        "pnpm" => "npx --yes pnpm@10 install --ignore-scripts --no-frozen-lockfile",
+        "yarn" => "npx --yes yarn@1.22.22 install --ignore-scripts --registry \"$(npm config get registry)\"",
+        _ => {
+            "touch yarn.lock; YARN_NPM_REGISTRY_SERVER=\"$(npm config get registry)\" npx --yes -p @yarnpkg/cli-dist@4.12.0 yarn install --no-immutable"
+        }
+    };
+    lab.shell(&format!("cd {folder}; {install}; find . -name node_modules -prune -exec rm -rf {{}} +; rm -f .pnp.*"));
+}
+
+fn each_manager_installs_builds_and_packs(sandbox: &'static str) {
+    let lab = Lab::in_sandbox(sandbox);
+    let managers = ["npm", "bun", "pnpm", "yarn", "berry"];
+    for manager in managers {
+        let scripts = json!({ "build": "node build.cjs", "prepare": "git config core.hooksPath .hooks" });
+        let package = json!({ "main": "dist/index.js", "files": ["dist"], "scripts": scripts, "devDependencies": { "left-pad": "1.2.0" } });
+        lab.package(manager, package, &setup("")).write(
+            &format!("{manager}/build.cjs"),
+            format!(
+                "const fs = require('fs');
+                if (require('left-pad/package.json').version !== '1.2.0') throw new Error('the lockfile was not used');
+                if (!process.env.npm_config_user_agent.startsWith('{}')) throw new Error(process.env.npm_config_user_agent);
+                fs.mkdirSync('dist'); fs.copyFileSync('index.js', 'dist/index.js');",
+                manager.replace("berry", "yarn/4")
+            ),
+        );
+        lock(&lab, manager, manager);
+        lab.write(&format!("{manager}/dist/stale.js"), "");
+    }
+    // They share one id, so they are only packaged here.
+    let ran = lab.run(&[&managers[..], &["--suite", "package-inspection"]].concat()).is_clean();
+    for plugin in ran.report().facts.environment.plugins.values() {
+        assert_eq!(
+            plugin.dist.files.iter().map(|it| it.path.as_str()).collect::<Vec<_>>(),
+            ["dist/index.js", "package.json"]
+        );
+    }
+
+    lab.write("pnpm/index.js", setup("/* changed */")).run(&["pnpm", "--tier", "smoke"]).is_clean();
+    lab.cli(&["logs", "build"]).says("Reused the result of 'pnpm install");
+    lab.shell("sed -i s/1.2.0/1.3.0/ pnpm/package.json");
+    lab.run(&["pnpm", "--tier", "smoke"]).exits(1).says("frozen-lockfile");
+}
+
+in_both_sandboxes!(each_manager_installs_builds_and_packs);
+
+#[test]
+fn a_workspace_member_gets_its_built_sibling() {
+    let lab = Lab::new();
+    lab.write("package.json", r#"{ "name": "root", "private": true }"#)
+        .write("pnpm-workspace.yaml", "packages: [packages/*]\n");
+    let core = json!({ "name": "@lab-test/core", "main": "built.js", "scripts": { "build": "cp index.js built.js" } });
+    lab.package("packages/core", core, "export const id = 'from.core';");
+    let plugin = json!({ "dependencies": { "@lab-test/core": "workspace:*" } });
+    lab.package("packages/member", plugin, "import { id } from '@lab-test/core'; export default { id, setup() {} };");
+    lock(&lab, ".", "pnpm");
+    let ran = lab.run(&["packages/member", "--tier", "smoke"]).is_clean().says("must be published too");
+    assert_eq!(ran.report().facts.inventory[0].id.as_deref(), Some("from.core"));
+
+    lab.shell(r#"sed -i 's/"version"/"private":true,&/' packages/core/package.json"#);
+    assert_eq!(lab.run(&["packages/member", "--tier", "smoke"]).exits(1).failed_ids(), ["install.member.pack"]);
+}
+
+#[test]
+fn install_scripts_run_only_when_allowed() {
+    let lab = Lab::new();
+    lab.package("vendor/noisy", json!({ "scripts": { "postinstall": "touch $HOME/ran" } }), "");
+    lab.shell("cd vendor && npm pack --silent ./noisy");
+    let package = json!({ "files": [], "trustedDependencies": ["noisy"], "scripts": { "postinstall": "touch generated", "build": "test -e generated && test ! -e $HOME/ran" }, "devDependencies": { "noisy": "file:vendor/noisy-1.0.0.tgz" } });
+    lab.package(".", package, &setup(""));
+    for (keys, code) in [
+        ("", 0),
+        ("build: { install: npm install }", 0),
+        ("build: { install: bun install }", 0),
+        ("install: { scripts: true }", 1),
+    ] {
+        lab.manifest(keys, "").cli(&["build", "--sandbox", "native"]).exits(code);
+    }
+}
+
+#[test]
+fn a_secret_fails_only_if_it_would_be_published() {
+    let lab = Lab::new();
+    let secret = uuid::Uuid::new_v4().simple().to_string();
+    let looks = json!({ "build": "test ! -e .env && test -e credentials.ts && test -e logo.png && ! grep -q authToken .npmrc && test ! -e link" });
+    lab.package(".", json!({ "scripts": looks }), &setup(""))
+        .write("credentials.ts", "export {};")
+        .write("logo.png", "png");
+    lab.write(".env", format!("API_KEY={secret}\n"))
+        .write(".npmrc", format!("//registry.invalid/:_authToken={secret}\n"));
+    lab.shell("echo private >../outside && ln -s ../outside link");
+    lab.write(
+        "bunfig.toml",
+        format!("[install]\nregistry = {{ url = 'https://registry.invalid', token = '{secret}' }}\n"),
+    );
+    let ran = lab.run(&SMOKE).exits(1).says("would include .env").says("would include bunfig.toml");
+    assert!(
+        ran.report()
+            .facts
+            .results()
+            .filter(|(_, it)| it.finding.is_some())
+            .map(|(_, it)| &it.check)
+            .eq(["package.no-secrets"])
+    );
+
+    lab.write(".npmignore", ".env\nbunfig.toml\n").run(&SMOKE).is_clean();
+
+    let token = format!("npm_{secret}QZXW");
+    let leak =
+        lab.write("config.js", format!("export const token = '{token}';")).run(&SMOKE).exits(1).says("config.js");
+    assert!(
+        leak.report().facts.environment.plugins["plugin"].artifact.packed.is_none(),
+        "the tarball must not be kept"
+    );
+    assert!(![ran.text, leak.text, lab.everything_reported()].concat().contains(&secret));
+}
+
+#[test]
+fn two_runs_pack_the_same_bytes_and_leave_the_source_alone() {
+    let lab = Lab::new();
+    lab.package(".", json!({}), &setup(""));
+    let commit = lab.shell("git init -qb trunk; git add .; git -c user.name=t -c user.email=t@t.invalid commit -qm one; git rev-parse HEAD");
+    let first = lab.run(&SMOKE).is_clean();
+    let second = lab.run(&["--tier", "smoke", "--refresh"]).is_clean();
+    assert_eq!(digest(&first), digest(&second));
+    let plugin = &second.report().facts.environment.plugins["plugin"];
+    assert_eq!(
+        (plugin.commit.as_deref(), plugin.branch.as_deref(), plugin.dirty),
+        (Some(commit.trim()), Some("trunk"), Some(false))
+    );
+    assert_eq!(lab.shell("git status --porcelain; ls reports/runs | wc -l").trim(), "2");
+}
+
+#[test]
+fn a_manifest_with_every_field_and_every_kind_of_source() {
+    let lab = Lab::new();
+    lab.copy("tests/fixtures/every-field", ".").shell("npm pack --silent ./packed");
+    let ran = lab.finish(lab.run_command(&[]).env("PREBUILT_DIR", "prebuilt")).exits(0);
+    let plugins = &ran.report().facts.environment.plugins;
+    assert!(plugins.values().map(|it| it.source_type.as_str()).eq(["directory", "tarball", "package", "npm"]));
+    assert_eq!(plugins["prebuilt"].commit.as_deref(), Some("0123abc"));
+    // The markers are built from the merged options, and the agents come from the template and the settings.
+    [
+        "runtime.lifecycle-setup",
+        "runtime.lifecycle-cleanup",
+        "runtime.tools-registered",
+        "own.sees-settings",
+        "global.has-plugins",
+    ]
+    .into_iter()
+    .fold(ran, Ran::passed);
+}
+
+#[test]
+fn once_built_a_run_needs_no_network() {
+    let lab = Lab::new();
+    lab.copy("tests/fixtures/cases/healthy-dependency", ".").cli(&["build", "--sandbox", "native"]).exits(0);
+    lab.finish(lab.program("unshare").args(["-rn", env!("CARGO_BIN_EXE_lab-ci"), "run", "--tier", "smoke"])).is_clean();
+}

@@ -1,0 +1,121 @@
+//! The scenario examples, green as they are and red once broken, and the steps and services that they do not use.
+
+use serde_json::json;
+
+use crate::lab::{Lab, Ran, setup};
+
+const SCENARIOS: [&str; 2] = ["--suite", "scenarios"];
+
+/// Each break is an edit of the example's `index.js`, and the scenario that must then fail.
+fn example(name: &str, breaks: &[(&str, &str, &str)]) {
+    let lab = Lab::new();
+    lab.copy(&format!("examples/{name}"), ".").run(&[]).is_clean();
+    let broken = breaks.iter().fold(lab.read("index.js"), |source, (right, wrong, _)| {
+        assert!(source.contains(right), "{right}");
+        source.replace(right, wrong)
+    });
+    lab.write("index.js", broken).write("lab.config.yaml", lab.read("lab.config.yaml") + "timeouts: { expect: 1 }\n");
+    let ran = lab
+        .run(&["--suite", "scenarios", "--isolate"])
+        .exits(1)
+        .says("expected: ")
+        .says("actual: ")
+        .says("lab.config.yaml:");
+    let failed = ran.report().facts.results().filter(|(_, it)| it.check == "scenario.steps" && it.failure().is_some());
+    let failed: std::collections::BTreeSet<&str> = failed.map(|(_, it)| &it.id["scenario.".len()..]).collect();
+    assert_eq!(failed, breaks.iter().map(|it| it.2).collect(), "{}", ran.text);
+}
+
+#[test]
+fn audit_log() {
+    example("audit-log", &[(r#"call.status === "completed""#, "true", "records-success-and-failure")]);
+}
+
+#[test]
+fn memory_daemon() {
+    example("memory-daemon", &[(r#"{ flag: "a" }"#, "{}", "remembers-across-a-restart")]);
+}
+
+#[test]
+fn memory_client() {
+    let breaks = [
+        ("redact(prompt.text)", "prompt.text", "redacts-before-storing"),
+        ("return [];", "throw new Error('no memory');", "survives-the-service-stopping"),
+    ];
+    example("memory-client", &breaks);
+}
+
+#[test]
+fn vendor_client() {
+    example("vendor-client", &[(r#"tools.remove("webfetch");"#, "", "files-one-ticket")]);
+}
+
+fn every_step_works_on_both_hosts(sandbox: &'static str) {
+    let lab = Lab::in_sandbox(sandbox);
+    let ran = lab.copy("tests/fixtures/every-step", ".").run(&SCENARIOS).is_clean();
+    assert_eq!(ran.report().summary.counts.pass, 4);
+    let reported = lab.everything_reported();
+    assert!(reported.contains(r#""x-api-key": "[masked]""#) && !reported.contains("header-secret"));
+}
+
+in_both_sandboxes!(every_step_works_on_both_hosts);
+
+#[test]
+fn a_request_satisfies_only_its_own_step_of_its_own_scenario() {
+    let lab = Lab::new();
+    let manifest = r#"timeouts: { expect: 2 }
+services: [{ name: api, urlEnv: API }]
+scenarios:
+  - name: sends
+    steps:
+      - shell: for i in 1 2 3 4 5 6 7 8; do node -e 'fetch(process.env.API)'; sleep 0.3; done
+        expect: { service: { name: api, count: 8 } }
+  - { name: listens, steps: [{ shell: "true", expect: { service: { name: api } } }] }
+  - name: sends-late
+    steps: [{ shell: "(sleep 0.5; node -e 'fetch(process.env.API)') >/dev/null 2>&1 &", holdMs: 30000, expect: { service: { name: api, count: 0 } } }]
+  - name: counts-again
+    steps:
+      - shell: node -e 'fetch(process.env.API)'
+      - { shell: "true", expect: { service: { name: api } } }
+"#;
+    let ran = lab.package(".", json!({}), &setup("")).manifest("", manifest).run(&[
+        "--suite",
+        "scenarios",
+        "--isolate",
+        "--jobs",
+        "3",
+    ]);
+    assert_eq!(
+        ran.exits(1).passed("scenario.sends").failed_ids(),
+        ["scenario.listens", "scenario.sends-late", "scenario.counts-again"]
+    );
+}
+
+#[test]
+fn a_service_that_cannot_start_is_not_the_plugins_fault() {
+    let lab = Lab::new();
+    lab.package(".", json!({}), &setup(""))
+        .manifest("", "services: [{ name: api, urlEnv: API, command: 'echo no licence; exit 3' }]");
+    lab.run(&["--tier", "smoke"]).exits(3).says("service api did not start").says("no licence");
+    lab.manifest("", "services: [{ name: api, urlEnv: API, image: any, port: 8080 }]")
+        .run(&[])
+        .exits(3)
+        .says("needs the Docker sandbox");
+}
+
+#[test]
+#[ignore = "needs a Docker engine"]
+fn an_image_service_keeps_state_until_it_is_reset_and_has_no_route_out() {
+    let lab = Lab::in_sandbox("docker");
+    let server = "require('http').createServer((_, response) => { fs.appendFileSync('/tmp/hits', 'x'); \
+        response.end(`${fs.readFileSync('/tmp/hits')} ${Object.keys(os.networkInterfaces())} ${process.env.TEXT}`); }).listen(process.env.PORT)";
+    let image = std::env::var("LAB_BASE_IMAGE").unwrap_or("node:22-bookworm-slim".to_owned());
+    let service = json!({ "name": "box", "urlEnv": "BOX", "image": image, "port": 8080, "args": ["node", "-e", server], "env": { "TEXT": "$HOME ${X}" } });
+    let ask = |hits: &str| json!({ "shell": "node -e 'fetch(process.env.BOX).then((it) => it.text()).then(console.log)'", "expect": { "result": { "equals": format!("{hits} lo $HOME ${{X}}") }, "service": { "name": "box", "count": 1 } } });
+    let act = |action: &str| json!({ "service": { "name": "box", "action": action } });
+    let scenarios = json!([{ "name": "one", "steps": [ask("x"), act("stop"), act("start"), ask("xx"), act("reset"), ask("x")] }, { "name": "two", "steps": [ask("x")] }]);
+    lab.package(".", json!({}), &setup("")).manifest("", &format!("services: [{service}]\nscenarios: {scenarios}"));
+    ["scenario.one", "scenario.two"]
+        .into_iter()
+        .fold(lab.run(&["--suite", "scenarios", "--jobs", "1"]).is_clean(), Ran::passed);
+}
