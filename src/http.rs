@@ -23,3 +23,15 @@ pub fn client(deadline: Duration) -> ureq::Agent {
         .build()
         .into()
 }
+
+/// A static binary cannot safely load the name-lookup modules that a machine's `nsswitch.conf` may list.
+pub fn resolve_names_without_plugins() {
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(database: *const libc::c_char, services: *const libc::c_char) -> libc::c_int;
+        }
+        // SAFETY: both are constant C strings.
+        unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
+    }
+}

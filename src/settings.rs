@@ -60,7 +60,10 @@ fn read(path: &Path) -> Result<Variables> {
         return Ok(Variables::new());
     }
     let refuse = |cause: String| BadInput(format!("cannot read {}: {cause}", path.display()));
-    let text = std::fs::read_to_string(path).map_err(|error| refuse(error.to_string()))?;
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| refuse(error.to_string()))?
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     let parsed: Result<Variables, _> =
         dotenvy::from_read_iter(text.trim_start_matches('\u{feff}').as_bytes()).collect();
     // The parser's own message quotes the line, which may hold a key.

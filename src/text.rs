@@ -1,5 +1,6 @@
 //! Makes text from a plugin fit to keep: bounded, free of terminal controls, and without credentials.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -43,14 +44,46 @@ pub fn mask_credentials(text: &str) -> String {
     text.into_owned()
 }
 
-/// Drops escape sequences and control characters, keeping tabs and line feeds.
-pub fn plain(text: &str) -> String {
-    let stripped = anstream::adapter::strip_str(text).to_string();
-    stripped.chars().filter(|it| !it.is_control() || matches!(it, '\n' | '\t')).collect()
+const ELLIPSIS: &str = "…";
+
+/// Drops terminal escapes, and characters that hide or reorder text or that XML forbids. Line feeds stay.
+pub fn printable(text: &str) -> String {
+    // Line by line, so that an escape which never ends cannot swallow the rest.
+    let lines: Vec<_> = text.split('\n').map(|it| strip_ansi_escapes::strip_str(it.replace('\t', "    "))).collect();
+    lines.join("\n").replace(is_unprintable, "")
 }
 
+fn is_unprintable(character: char) -> bool {
+    (character.is_control() && character != '\n')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// [`printable`], with each run of white space as one space.
+pub fn one_line(text: &str) -> String {
+    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The start of `text`, in at most `bytes` bytes.
+pub fn head(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let end = text.floor_char_boundary(bytes.saturating_sub(ELLIPSIS.len()));
+    format!("{}{ELLIPSIS}", &text[..end]).into()
+}
+
+/// The end of `text`, in at most `bytes` bytes.
+pub fn tail(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let start = text.ceil_char_boundary(text.len() - bytes.saturating_sub(ELLIPSIS.len()));
+    format!("{ELLIPSIS}{}", &text[start..]).into()
+}
+
+/// [`head`], to keep.
 pub fn clip(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+    head(text, bytes).into_owned()
 }
 
 /// The last `count` lines that are not blank, each of bounded length.
@@ -76,11 +109,11 @@ mod tests {
 
     #[test]
     fn plain_text_cannot_move_the_cursor() {
-        assert_eq!(plain("a\x1b[2Jb\rc\u{9b}\td\n"), "abc\td\n");
+        assert_eq!(printable("a\x1b[2Jb\rc\td\n"), "abc    d\n");
     }
 
     #[test]
     fn clips_between_characters() {
-        assert_eq!(clip("éé", 3), "é…");
+        assert_eq!(clip("éééé", 6), "é…");
     }
 }

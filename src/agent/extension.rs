@@ -92,7 +92,7 @@ pub fn run(extension: &Extension, around: &Surroundings) -> Result<()> {
 }
 
 fn parse(json: &str) -> Result<ExtensionSuite, String> {
-    match serde_json::from_str::<ExtensionSuite>(json) {
+    match super::json::parse::<ExtensionSuite>(json.as_bytes()) {
         Ok(suite) if suite.results.is_empty() => Err("the module returned a suite with no results".to_owned()),
         Ok(suite) => Ok(suite),
         Err(error) => {

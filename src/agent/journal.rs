@@ -153,7 +153,7 @@ impl Record {
     fn log_record(&mut self, record: &str) {
         let (mut level, mut message, mut cause, mut subject) = (String::new(), String::new(), Vec::new(), Vec::new());
         for field in pattern!(r#"([\w.-]+)=("(?:[^"\\]|\\.)*"|\S*)"#).captures_iter(record) {
-            let value = serde_json::from_str(&field[2]).unwrap_or_else(|_| field[2].to_owned());
+            let value = super::json::parse(field[2].as_bytes()).unwrap_or_else(|_| field[2].to_owned());
             match &field[1] {
                 "level" => level = value,
                 "message" | "msg" if message.is_empty() => message = value,

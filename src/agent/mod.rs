@@ -6,6 +6,7 @@ mod extension;
 mod files;
 mod host;
 mod journal;
+mod json;
 mod mcp;
 mod model;
 mod processes;

@@ -114,7 +114,7 @@ impl Heard {
 
 impl Handler for Model {
     async fn handle(&self, request: Request) -> Option<Response> {
-        let Ok(body) = serde_json::from_slice::<JsonObject>(request.body()) else {
+        let Ok(body) = super::json::parse::<JsonObject>(request.body()) else {
             return web::response(404, "application/json", "{}");
         };
         let mut chat = ChatRequest::deserialize(&body).unwrap_or_default();

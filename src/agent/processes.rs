@@ -149,6 +149,7 @@ pub fn running_except(pid: Option<i32>, groups: &[i32]) -> Vec<Process> {
             .iter()
             .filter(|name| environment.get(std::ffi::OsStr::new(name)).is_some_and(|it| !it.is_empty()));
         Some(Process {
+            id: stat.pid,
             command: text::clip(&command, 1000),
             inherited: inherited.map(ToString::to_string).collect(),
             is_mcp_server: false,

@@ -99,7 +99,13 @@ pub fn dispose(host: &Host, project: &Project) -> Ending {
 
 /// A child counts as long-lived only if it is still there a moment later.
 fn note_long_lived(host: &Host, services: &[i32]) {
-    let children = || running_except(Some(host.id()), services);
+    let first = running_except(Some(host.id()), services);
+    let children = || {
+        running_except(Some(host.id()), services)
+            .into_iter()
+            .filter(|it| first.iter().any(|was| was.id == it.id))
+            .collect::<Vec<_>>()
+    };
     wait_for(Duration::from_millis(500), || children().iter().all(|it| it.inherited.is_empty()).then_some(()));
     let commands = host.probe(|probe| probe.mcp_commands.clone());
     let mark =

@@ -72,7 +72,7 @@ impl<'a> Workshop<'a> {
         let seconds = self.builder.deadline.0.ceil() as u64;
         let mut result =
             self.link.run(Script { command: command.to_owned(), folder: folder.to_owned(), env, seconds })?;
-        result.output = text::mask_credentials(&text::plain(&result.output));
+        result.output = text::mask_credentials(&text::printable(&result.output));
         self.log += &format!("$ {command}\n{}\n", result.output);
         Ok(result)
     }

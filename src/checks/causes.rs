@@ -8,13 +8,16 @@ use crate::protocol::paths;
 
 /// The hosts pass on only an error's message, so this goes by the engine's wording.
 pub fn is_programming_error(error: &str) -> bool {
-    let error = headline(error);
+    // Below the first line, an error about a made-up argument may quote whatever running that argument gave.
+    let error = if error.contains(paths::SAMPLE) { error.lines().next().unwrap_or_default() } else { headline(error) };
     // A file that the package should have held.
     if pattern!(r"ENOENT.*/lab/work/kept/").is_match(error) {
         return !error.contains(paths::SAMPLE);
     }
-    // How authors word an unset variable, too.
-    if pattern!(r"^(Error: )?[A-Z_]+_(KEY|TOKEN|SECRET|PASSWORD|URL) is not defined").is_match(error) {
+    // How authors word an unset variable, and what a made-up argument gives when it is run as code.
+    if pattern!(r"^(Error: )?[A-Z_]+_(KEY|TOKEN|SECRET|PASSWORD|URL) is not defined|\blab is not defined")
+        .is_match(error)
+    {
         return false;
     }
     pattern!(concat!(
@@ -127,6 +130,7 @@ mod tests {
         }
         for rejection in [
             "Invalid URL",
+            "ran lab-sample\nTypeError: x is not a function",
             "SEARCH_API_KEY is not defined",
             "ENOENT: no such file, open '/lab/work/kept/a/lab-sample.md'",
             "ENOENT: no such file or directory",

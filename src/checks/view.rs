@@ -215,9 +215,21 @@ impl<'a> View<'a> {
             .map(causes::core)
             .filter(|it| !it.is_empty())
             .collect_vec();
+        let attempts = self
+            .seen
+            .visits
+            .iter()
+            .flat_map(|it| it.calls.iter().map(|it| &it.attempt).chain(it.commands.iter().map(|it| &it.1)));
+        let was_interrupted = { attempts }.any(|it| matches!(it.ending, Ending::Hung(_)));
         let is_echo = move |error: &HostError| {
             let own = causes::core(&error.cause);
             match error.kind {
+                // The lab interrupts what waits, and with it the sessions that it had started.
+                _ if was_interrupted
+                    && crate::pattern!("(?i)^(the operation was )?(abort|interrupt)").is_match(&own) =>
+                {
+                    true
+                }
                 ErrorKind::Uncaught => self.earlier.iter().any(|(_, it)| it.key == causes::normalised(&own)),
                 _ => {
                     self.seen.timeline.iter().any(|it| it.stage == error.stage && !it.ok)

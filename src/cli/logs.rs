@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::options::Out;
 use crate::evidence::OutDir;
 use crate::exit::Exit;
-use crate::text::plain;
+use crate::text::printable;
 
 /// Print the latest run's logs
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<Exit> {
         crate::bad_input!("the latest run has no such log");
     }
     for path in paths {
-        anstream::println!("==> {}\n{}", path.display(), plain(&std::fs::read_to_string(&path)?));
+        anstream::println!("==> {}\n{}", path.display(), printable(&std::fs::read_to_string(&path)?));
     }
     Ok(Exit::Passed)
 }

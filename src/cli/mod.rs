@@ -107,8 +107,14 @@ pub fn main() -> Exit {
         }
     };
     outcome.unwrap_or_else(|error| {
+        let message = crate::text::printable(&format!("error: {error:#}")).replace(": \n", "\n");
         let _guard = crate::github::guard_output();
-        anstream::eprintln!("error: {}", crate::text::plain(&format!("{error:#}")).replace(": \n", "\n"));
+        // The runner does not keep the two streams in order, so the guard covers only stdout.
+        if crate::github::in_actions() {
+            anstream::println!("{message}")
+        } else {
+            anstream::eprintln!("{message}")
+        }
         Exit::of_error(&error)
     })
 }

@@ -20,7 +20,7 @@ use crate::report::{Report, markdown};
 /// GitHub drops a step's whole summary above 1 MiB. The margin is for the runner's masking, which can lengthen it.
 const SUMMARY_BYTES: usize = 1_000_000;
 
-fn in_actions() -> bool {
+pub fn in_actions() -> bool {
     env::var("GITHUB_ACTIONS").is_ok_and(|it| it == "true")
 }
 

@@ -137,7 +137,12 @@ impl<'a> Judge<'a> {
         }
         let mut verdicts = self.verdicts.into_inner();
         if !verdicts.wanted.is_empty() {
-            verdicts.wanted.extend(self.likely.into_inner());
+            // Longest first, so that no long trial is left to run alone at the end.
+            let mut likely = self.likely.into_inner();
+            for trials in [&mut verdicts.wanted, &mut likely] {
+                trials.sort_by_cached_key(|_, it| std::cmp::Reverse(it.effort()));
+            }
+            verdicts.wanted.extend(likely);
         }
         verdicts
     }

@@ -39,7 +39,7 @@ pub struct ManifestFile {
     pub _schema: Option<String>,
     #[schemars(extend("const" = 1))]
     #[serde(rename = "version")]
-    pub _version: u32,
+    pub _version: f64,
     /// Default: lab.
     pub name: Option<String>,
     #[serde(default)]

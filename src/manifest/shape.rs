@@ -11,7 +11,8 @@ use crate::text::clip;
 /// Unknown keys are reported and then left out, so that the rules between fields are still checked.
 pub fn conform(document: &Document, problems: &mut Problems) -> Option<ManifestFile> {
     let schema = json_schema();
-    let validator = jsonschema::validator_for(&schema).expect("the generated schema is valid");
+    // Every keyword in it is in draft 7 too, whose validator is far quicker to build.
+    let validator = jsonschema::draft7::new(&schema).expect("the generated schema is valid");
     let mut value = document.value.clone();
     let mut reported = false;
     for error in validator.iter_errors(&document.value) {

@@ -1,7 +1,7 @@
 //! The other arrangements in which a configuration's plugins are loaded.
 
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use itertools::Itertools;
 
@@ -59,9 +59,9 @@ pub fn layouts(setup: &Setup, family: Family) -> Vec<Layout> {
 }
 
 /// The plan is made again after every trial, and a large covering set is slow to find.
-fn remembered_orders(count: usize) -> Arc<[Vec<usize>]> {
-    static KNOWN: LazyLock<Mutex<HashMap<usize, Arc<[Vec<usize>]>>>> = LazyLock::new(Mutex::default);
-    KNOWN.lock().unwrap().entry(count).or_insert_with(|| orders(count).into()).clone()
+fn remembered_orders(count: usize) -> Vec<Vec<usize>> {
+    static KNOWN: Mutex<BTreeMap<usize, Vec<Vec<usize>>>> = Mutex::new(BTreeMap::new());
+    KNOWN.lock().unwrap().entry(count).or_insert_with(|| orders(count)).clone()
 }
 
 impl Arrangement {

@@ -24,6 +24,14 @@ pub struct Planned {
     pub trial: Trial,
 }
 
+impl Planned {
+    /// Roughly how long it takes, in units of opening one project.
+    pub fn effort(&self) -> usize {
+        let of_visit = |visit: &Visit| if visit.depth == Depth::Load { 1 } else { 3 };
+        self.trial.visits.iter().map(of_visit).sum::<usize>() * if self.trial.tuned { 1 } else { 3 }
+    }
+}
+
 pub struct Planner<'a> {
     pub manifest: &'a Manifest,
     pub built: &'a BTreeMap<String, Built>,

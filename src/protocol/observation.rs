@@ -279,6 +279,7 @@ pub struct Program {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Process {
+    pub id: i32,
     pub command: String,
     /// Which of the host's private variables it holds.
     pub inherited: Vec<String>,

@@ -1,43 +1,6 @@
-//! Makes untrusted text printable and bounded, before any format's own escaping.
+//! The wording that every rendering shares.
 
-use std::borrow::Cow;
-
-const ELLIPSIS: &str = "…";
-
-/// Drops terminal escapes, and characters that hide or reorder text or that XML forbids. Line feeds stay.
-pub fn printable(text: &str) -> String {
-    // Line by line, so that an escape which never ends cannot swallow the rest.
-    let lines: Vec<_> = text.split('\n').map(|it| strip_ansi_escapes::strip_str(it.replace('\t', "    "))).collect();
-    lines.join("\n").replace(is_unprintable, "")
-}
-
-fn is_unprintable(character: char) -> bool {
-    (character.is_control() && character != '\n')
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-}
-
-/// [`printable`], with each run of white space as one space.
-pub fn one_line(text: &str) -> String {
-    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// The start of `text`, in at most `bytes` bytes.
-pub fn head(text: &str, bytes: usize) -> Cow<'_, str> {
-    if text.len() <= bytes {
-        return text.into();
-    }
-    let end = text.floor_char_boundary(bytes.saturating_sub(ELLIPSIS.len()));
-    format!("{}{ELLIPSIS}", &text[..end]).into()
-}
-
-/// The end of `text`, in at most `bytes` bytes.
-pub fn tail(text: &str, bytes: usize) -> Cow<'_, str> {
-    if text.len() <= bytes {
-        return text.into();
-    }
-    let start = text.ceil_char_boundary(text.len() - bytes.saturating_sub(ELLIPSIS.len()));
-    format!("{ELLIPSIS}{}", &text[start..]).into()
-}
+pub use crate::text::{head, one_line, printable, tail};
 
 /// Such as `1 warning` or `2 warnings`.
 pub fn counted(count: usize, noun: &str) -> String {

@@ -125,7 +125,7 @@ impl Link {
         } else {
             error.to_string()
         };
-        Lost(if said.trim().is_empty() { cause } else { text::last_lines(&text::plain(&said), 5) }).into()
+        Lost(if said.trim().is_empty() { cause } else { text::last_lines(&text::printable(&said), 5) }).into()
     }
 }
 

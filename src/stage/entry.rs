@@ -23,8 +23,7 @@ pub fn resolve(tarball: &Tarball, declared: &PluginFile) -> EntryPoint {
     let Some(entry) = &declared.build.entry else {
         return own.next().map_or_else(|| EntryPoint::Missing(candidates.clone()), EntryPoint::Own);
     };
-    let mut named =
-        vec![format!("{}/{}", declared.build.output_folder(), entry.trim_start_matches("./")), entry.clone()];
+    let mut named = [format!("{}/{}", declared.build.output_folder(), entry.trim_start_matches("./")), entry.clone()];
     if declared.build.root_entry {
         named.reverse();
     }

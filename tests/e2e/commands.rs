@@ -16,7 +16,7 @@ fn shards_make_one_run_that_the_gate_accepts() {
     }
     lab.cli(&["merge", "one"]).exits(3).says("shard 2 of 2 is missing");
     lab.cli(&["merge", "one", "two"])
-        .is_clean()
+        .passes_cleanly()
         .passed("model.tools-run")
         .passed("load-order.duplicate-entry")
         .passed("failure-isolation.broken-last");

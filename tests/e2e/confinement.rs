@@ -37,7 +37,7 @@ fn the_callers_files_variables_and_ports_are_out_of_reach(sandbox: &'static str)
     let docker_config =
         std::env::var_os("DOCKER_CONFIG").unwrap_or_else(|| std::env::home_dir().unwrap().join(".docker").into());
     run.env("HOME", &home).env("LAB_TEST_CANARY", &canary).env("DOCKER_CONFIG", docker_config);
-    lab.finish(&mut run).is_clean().passed("runtime.lifecycle-setup");
+    lab.finish(&mut run).passes_cleanly().passed("runtime.lifecycle-setup");
     lab.cli(&["logs", "build"]).says("nothing is in reach");
     assert!(listener.accept().is_err() && !lab.everything_reported().contains(&canary));
 }

@@ -112,7 +112,7 @@ fn two_runs_share_a_cache_and_an_output_folder(sandbox: &'static str) {
     for shelf in ["packages", "dependencies"].map(|it| lab.cache().join(it)) {
         names_in(shelf.clone()).iter().for_each(|entry| fs::write(shelf.join(entry).join("data"), "damaged").unwrap());
     }
-    lab.run(&["--tier", "smoke"]).is_clean().says("is damaged and will be made again");
+    lab.run(&["--tier", "smoke"]).passes_cleanly().says("is damaged and will be made again");
 }
 
 /// Knows every package, and answers each tarball request with `tarball`.

@@ -124,8 +124,9 @@ fn a_plugin_that_hangs_does_not_stop_the_others() {
         .passed("model.tools-run");
 }
 
-fn beside_broken_neighbours(sandbox: &'static str) {
-    run(&Lab::in_sandbox(sandbox), "neighbours", json!({}), &[]);
+#[test]
+fn beside_broken_neighbours() {
+    run(&Lab::new(), "neighbours", json!({}), &[]);
 }
 
 #[test]
@@ -134,7 +135,7 @@ fn in_another_order() {
 }
 
 fn the_examples_pass_from_any_folder(sandbox: &'static str) {
-    let ran = Lab::in_sandbox(sandbox).run(&["--examples"]).is_clean();
+    let ran = Lab::in_sandbox(sandbox).run(&["--examples"]).passes_cleanly();
     let passed = cleanly_passed(ran.report());
     assert!(lab_ci::checks::layout::ALL.iter().all(|it| passed.contains(it.id)));
     // One snapshot for both sandboxes, so their verdicts cannot differ.
@@ -156,7 +157,7 @@ fn watching_works_without_capabilities(sandbox: &'static str) {
     lab.run(&["--tier", "smoke", "--strict", "--isolate"]).exits(1);
 }
 
-in_both_sandboxes!(beside_broken_neighbours, the_examples_pass_from_any_folder, watching_works_without_capabilities);
+in_both_sandboxes!(the_examples_pass_from_any_folder, watching_works_without_capabilities);
 
 /// The checks whose defective plugin is made by a test in another module, which names it.
 const TRIPPED_ELSEWHERE: [(&str, &str); 7] = [

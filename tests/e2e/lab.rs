@@ -188,7 +188,7 @@ impl Ran {
 
     /// Passed with no warning.
     #[track_caller]
-    pub fn is_clean(self) -> Ran {
+    pub fn passes_cleanly(self) -> Ran {
         assert!(self.code == 0 && self.report().warnings.is_empty(), "{}", self.text);
         self
     }

@@ -52,7 +52,7 @@ fn only_the_relay_holds_the_key(sandbox: &'static str) {
     lab.run(&ONLINE).exits(0).says("set LAB_TEST_API_KEY");
 
     lab.write(".env", format!("\u{feff}# provider\r\nexport LAB_TEST_API_KEY=\"{key}\"\r\nLAB_TEST_MODEL=acme/small\r\nLAB_TEST_BASE_URL={url}\r\n"));
-    lab.run(&ONLINE).is_clean().passed("online.model-reachable").passed("online.outbound-redaction");
+    lab.run(&ONLINE).passes_cleanly().passed("online.model-reachable").passed("online.outbound-redaction");
     assert!(bodies.try_recv().unwrap().contains(r#""model":"small""#));
 
     let ran = lab.write("index.js", rewriting("event.prompt.text + ' say unsupported'")).run(&ONLINE).exits(1);

@@ -44,7 +44,7 @@ fn each_manager_installs_builds_and_packs(sandbox: &'static str) {
         lab.write(&format!("{manager}/dist/stale.js"), "");
     }
     // They share one id, so they are only packaged here.
-    let ran = lab.run(&[&managers[..], &["--suite", "package-inspection"]].concat()).is_clean();
+    let ran = lab.run(&[&managers[..], &["--suite", "package-inspection"]].concat()).passes_cleanly();
     for plugin in ran.report().facts.environment.plugins.values() {
         assert_eq!(
             plugin.dist.files.iter().map(|it| it.path.as_str()).collect::<Vec<_>>(),
@@ -52,7 +52,7 @@ fn each_manager_installs_builds_and_packs(sandbox: &'static str) {
         );
     }
 
-    lab.write("pnpm/index.js", setup("/* changed */")).run(&["pnpm", "--tier", "smoke"]).is_clean();
+    lab.write("pnpm/index.js", setup("/* changed */")).run(&["pnpm", "--tier", "smoke"]).passes_cleanly();
     lab.cli(&["logs", "build"]).says("Reused the result of 'pnpm install");
     lab.shell("sed -i s/1.2.0/1.3.0/ pnpm/package.json");
     lab.run(&["pnpm", "--tier", "smoke"]).exits(1).says("frozen-lockfile");
@@ -70,7 +70,7 @@ fn a_workspace_member_gets_its_built_sibling() {
     let plugin = json!({ "dependencies": { "@lab-test/core": "workspace:*" } });
     lab.package("packages/member", plugin, "import { id } from '@lab-test/core'; export default { id, setup() {} };");
     lock(&lab, ".", "pnpm");
-    let ran = lab.run(&["packages/member", "--tier", "smoke"]).is_clean().says("must be published too");
+    let ran = lab.run(&["packages/member", "--tier", "smoke"]).passes_cleanly().says("must be published too");
     assert_eq!(ran.report().facts.inventory[0].id.as_deref(), Some("from.core"));
 
     lab.shell(r#"sed -i 's/"version"/"private":true,&/' packages/core/package.json"#);
@@ -119,7 +119,7 @@ fn a_secret_fails_only_if_it_would_be_published() {
             .eq(["package.no-secrets"])
     );
 
-    lab.write(".npmignore", ".env\nbunfig.toml\n").run(&SMOKE).is_clean();
+    lab.write(".npmignore", ".env\nbunfig.toml\n").run(&SMOKE).passes_cleanly();
 
     let token = format!("npm_{secret}QZXW");
     let leak =
@@ -136,8 +136,8 @@ fn two_runs_pack_the_same_bytes_and_leave_the_source_alone() {
     let lab = Lab::new();
     lab.package(".", json!({}), &setup(""));
     let commit = lab.shell("git init -qb trunk; git add .; git -c user.name=t -c user.email=t@t.invalid commit -qm one; git rev-parse HEAD");
-    let first = lab.run(&SMOKE).is_clean();
-    let second = lab.run(&["--tier", "smoke", "--refresh"]).is_clean();
+    let first = lab.run(&SMOKE).passes_cleanly();
+    let second = lab.run(&["--tier", "smoke", "--refresh"]).passes_cleanly();
     assert_eq!(digest(&first), digest(&second));
     let plugin = &second.report().facts.environment.plugins["plugin"];
     assert_eq!(
@@ -171,5 +171,6 @@ fn a_manifest_with_every_field_and_every_kind_of_source() {
 fn once_built_a_run_needs_no_network() {
     let lab = Lab::new();
     lab.copy("tests/fixtures/cases/healthy-dependency", ".").cli(&["build", "--sandbox", "native"]).exits(0);
-    lab.finish(lab.program("unshare").args(["-rn", env!("CARGO_BIN_EXE_lab-ci"), "run", "--tier", "smoke"])).is_clean();
+    lab.finish(lab.program("unshare").args(["-rn", env!("CARGO_BIN_EXE_lab-ci"), "run", "--tier", "smoke"]))
+        .passes_cleanly();
 }

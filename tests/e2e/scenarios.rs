@@ -9,7 +9,7 @@ const SCENARIOS: [&str; 2] = ["--suite", "scenarios"];
 /// Each break is an edit of the example's `index.js`, and the scenario that must then fail.
 fn example(name: &str, breaks: &[(&str, &str, &str)]) {
     let lab = Lab::new();
-    lab.copy(&format!("examples/{name}"), ".").run(&[]).is_clean();
+    lab.copy(&format!("examples/{name}"), ".").run(&[]).passes_cleanly();
     let broken = breaks.iter().fold(lab.read("index.js"), |source, (right, wrong, _)| {
         assert!(source.contains(right), "{right}");
         source.replace(right, wrong)
@@ -52,7 +52,7 @@ fn vendor_client() {
 
 fn every_step_works_on_both_hosts(sandbox: &'static str) {
     let lab = Lab::in_sandbox(sandbox);
-    let ran = lab.copy("tests/fixtures/every-step", ".").run(&SCENARIOS).is_clean();
+    let ran = lab.copy("tests/fixtures/every-step", ".").run(&SCENARIOS).passes_cleanly();
     assert_eq!(ran.report().summary.counts.pass, 4);
     let reported = lab.everything_reported();
     assert!(reported.contains(r#""x-api-key": "[masked]""#) && !reported.contains("header-secret"));
@@ -117,5 +117,5 @@ fn an_image_service_keeps_state_until_it_is_reset_and_has_no_route_out() {
     lab.package(".", json!({}), &setup("")).manifest("", &format!("services: [{service}]\nscenarios: {scenarios}"));
     ["scenario.one", "scenario.two"]
         .into_iter()
-        .fold(lab.run(&["--suite", "scenarios", "--jobs", "1"]).is_clean(), Ran::passed);
+        .fold(lab.run(&["--suite", "scenarios", "--jobs", "1"]).passes_cleanly(), Ran::passed);
 }

@@ -104,7 +104,7 @@ impl Api {
             return Err(Ending::Failed(failure(response.status().as_u16(), &String::from_utf8_lossy(&bytes))));
         }
         let json = if bytes.is_empty() { b"null" } else { bytes.as_slice() };
-        serde_json::from_slice(json)
+        crate::agent::json::parse(json)
             .map_err(|error| Ending::Failed(format!("the host's answer to {path} has an unknown form: {error}")))
     }
 
@@ -119,7 +119,7 @@ pub fn is_absent<T>(outcome: &Outcome<T>) -> bool {
 }
 
 fn failure(status: u16, body: &str) -> String {
-    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    let json: Value = crate::agent::json::parse(body.as_bytes()).unwrap_or_default();
     match error_message(&json) {
         Some(message) if status != 404 && !body.contains("\"ref\"") => message,
         _ => format!("the host answered HTTP {status} {}", text::clip(body, 300)),

@@ -44,7 +44,7 @@ impl Events {
         std::thread::spawn(move || {
             let mut line = Vec::new();
             while let Ok(1..) = stream.by_ref().take(LARGEST_EVENT).read_until(b'\n', &mut line) {
-                if let Some(Ok(mut event)) = line.strip_prefix(b"data:").map(serde_json::from_slice::<Event>) {
+                if let Some(Ok(mut event)) = line.strip_prefix(b"data:").map(crate::agent::json::parse::<Event>) {
                     let folder = event.directory.take().or(event.location.take().and_then(|it| it.directory));
                     let event = event.payload.take().map_or(event, |it| *it);
                     shared.note(&event, &api.in_project(folder.unwrap_or_default()), dialect, &journal);

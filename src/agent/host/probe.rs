@@ -6,8 +6,8 @@ use std::io::{BufRead, Read, Seek, SeekFrom};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agent::files;
 use crate::agent::journal::Journal;
+use crate::agent::{files, json};
 use crate::protocol::observation::{ErrorKind, Registered, Tool};
 
 const FILE: &str = "/lab/work/trial/probe.jsonl";
@@ -61,7 +61,7 @@ impl Probe {
         });
         bytes.truncate(bytes.iter().rposition(|it| *it == b'\n').map_or(0, |last| last + 1));
         self.offset += bytes.len() as u64;
-        for event in bytes.lines().map_while(Result::ok).flat_map(|line| serde_json::from_str(&line)) {
+        for event in bytes.lines().map_while(Result::ok).flat_map(|line| json::parse(line.as_bytes())) {
             match event {
                 Event::Loaded { project, modules } => {
                     *self.loaded.entry(project).or_default() += 1;

@@ -92,8 +92,8 @@ impl Dialect for V2 {
             plugins.into_iter().map(|(package, options)| json!({ "package": package, "options": options })).collect();
         settings.entry("update").or_insert("disable".into());
         if tuned {
-            // Some of these poll local ports, and the lab's model needs none.
-            entries.insert(0, "-opencode.provider.*".into());
+            // Some providers poll local ports, and none of these works offline.
+            entries.splice(0..0, ["-opencode.provider.*".into(), "-opencode.websearch.*".into()]);
             settings.entry("snapshots").or_insert(false.into());
         }
         settings.insert("plugins".to_owned(), entries.into());
@@ -161,7 +161,9 @@ impl Dialect for V2 {
                 .and_then(|reference| errors.iter().find(|it| it.subject.contains(reference)));
             let stated = error_message(&row.state.error).unwrap_or_else(|| row.state.status.clone());
             let error = match logged {
-                Some(logged) if stated == "Plugin failed to load" => logged.cause.clone(),
+                Some(logged) if stated == "Plugin failed to load" || logged.cause.contains(&stated) => {
+                    logged.cause.clone()
+                }
                 Some(logged) => format!("{stated}\n{}", logged.cause),
                 None => stated,
             };

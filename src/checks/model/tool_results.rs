@@ -1,5 +1,7 @@
 use crate::checks::causes;
-use crate::checks::{About, Check, Needs, Outcome, View};
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
+use crate::host::Generation;
+use crate::protocol::observation::CallSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -16,5 +18,15 @@ fn run(view: &View) -> Outcome {
     let issues = wrong.map(|(call, error)| {
         view.issue(&format!("the tool {} returned a result of the wrong shape", call.tool), error).keyed(&call.tool)
     });
-    view.of_own_tools(issues)
+    // What V2 makes of an object with neither `content` nor `output`.
+    let is_lost =
+        |call: &&CallSeen| !call.harmless && call.result == "undefined" && view.host.generation() == Generation::V2;
+    let lost = view.visit().calls.iter().filter(is_lost).map(|call| {
+        let message = format!(
+            "the model received \"undefined\" from the tool {}, whose result has no text in `content`",
+            call.tool
+        );
+        Issue::fail(message).keyed(&call.tool)
+    });
+    view.of_own_tools(issues.chain(lost))
 }
