@@ -209,7 +209,9 @@ pub fn environment(trial: &Trial, password: &str) -> Variables {
             ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
             ("OPENCODE_DISABLE_FFF", "1"),
             ("BUN_JSC_useDFGJIT", "0"),
-            ("BUN_JSC_largeHeapSize", "268435456"),
+            ("BUN_JSC_useConcurrentJIT", "0"),
+            // A trial is too short to need it. One that meets the memory limit is run again, untuned.
+            ("BUN_JSC_useGC", "0"),
         ]);
     }
     env.extend(trial.env.clone());
