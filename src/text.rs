@@ -98,7 +98,10 @@ pub fn shell_word(word: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::report::samples::{hostile_text, seeded};
 
     #[test]
     fn masks_tokens_and_url_passwords() {
@@ -115,5 +118,32 @@ mod tests {
     #[test]
     fn clips_between_characters() {
         assert_eq!(clip("éééé", 6), "é…");
+    }
+
+    #[test]
+    fn an_unended_escape_costs_only_its_line() {
+        assert_eq!(printable("\x1b[31mred\x1b[0m\r\n\x1b]0;title\nnext\tline"), "red\n\nnext    line");
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_control_character_survives(text in hostile_text()) {
+            prop_assert!(printable(&text).chars().all(|it| it == '\n' || !it.is_control()));
+            prop_assert!(!one_line(&text).contains(char::is_control));
+        }
+
+        #[test]
+        fn ordinary_text_is_unchanged(text in "[ -~\né漢🙂]*") {
+            prop_assert_eq!(printable(&text), text);
+        }
+
+        #[test]
+        fn cutting_respects_the_limit(text in hostile_text(), bytes in 3..40usize) {
+            let (start, end) = (head(&text, bytes), tail(&text, bytes));
+            prop_assert!(start.len() <= bytes && text.starts_with(start.trim_end_matches(ELLIPSIS)));
+            prop_assert!(end.len() <= bytes && text.ends_with(end.trim_start_matches(ELLIPSIS)));
+        }
     }
 }
