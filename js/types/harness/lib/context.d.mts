@@ -10,6 +10,7 @@
  * @property {string[]} tools The manifest's `expectTools`.
  * @property {string[]} expectedWrites
  */
+/** @typedef {Pick<Plugin, "name" | "package" | "version" | "options">} Entry */
 /**
  * @typedef {object} Context
  * @property {string} module
@@ -21,7 +22,7 @@
  * @property {Record<string, string>} hostEnv
  * @property {string} defaultConfig
  * @property {Record<string, { plugins: string[], project: string }>} configs
- * @property {Plugin[]} plugins
+ * @property {(Omit<Plugin, keyof Entry> & { entry: Entry })[]} plugins
  * @property {Record<string, string>} specs By installed folder: how the host's configuration names that plugin.
  */
 /** @type {Context} What the agent wrote for this trial. */
@@ -43,6 +44,7 @@ export type Plugin = {
     tools: string[];
     expectedWrites: string[];
 };
+export type Entry = Pick<Plugin, "name" | "package" | "version" | "options">;
 export type Context = {
     module: string;
     tier: string;
@@ -56,7 +58,9 @@ export type Context = {
         plugins: string[];
         project: string;
     }>;
-    plugins: Plugin[];
+    plugins: (Omit<Plugin, keyof Entry> & {
+        entry: Entry;
+    })[];
     /**
      * By installed folder: how the host's configuration names that plugin.
      */
