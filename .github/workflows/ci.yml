@@ -22,8 +22,10 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: shellcheck -x action/*.sh scripts/{docker-up,release-archive,test-action}
-      - run: cargo test --locked -- --include-ignored
+      - run: shellcheck -x .ci/run action/*.sh scripts/{docker-up,release-archive,test-*}
+      - run: npm ci --prefix js && npm run --prefix js lint && npm run --prefix js typecheck
+      # That test starts an engine of its own, which needs root.
+      - run: cargo test --locked -- --include-ignored --skip the_engine_stops_mid_run
 
   macos:
     runs-on: macos-latest
