@@ -90,7 +90,12 @@ fn on_v2() {
     let ran = run(&Lab::new(), "v2", json!({ "timeouts": { "tool": 2, "orphans": 1 } }), &[]);
     let passed = cleanly_passed(ran.report());
     let ids = registry::PACKAGE.iter().map(|it| it.about.id).chain(registry::TRIAL.iter().map(|it| it.about.id));
-    assert_eq!(ids.filter(|id| !passed.contains(id)).collect_vec(), [""; 0], "no healthy plugin passes these");
+    // That one takes two healthy plugins, which the examples are.
+    assert_eq!(
+        ids.filter(|id| !passed.contains(id)).collect_vec(),
+        ["runtime.no-collisions"],
+        "no healthy plugin passes"
+    );
 
     let innocent = ran.report().facts.inventory.iter().find(|it| it.plugin == "innocent").unwrap();
     assert_eq!(
@@ -137,7 +142,9 @@ fn in_another_order() {
 fn the_examples_pass_from_any_folder(sandbox: &'static str) {
     let ran = Lab::in_sandbox(sandbox).run(&["--examples"]).passes_cleanly();
     let passed = cleanly_passed(ran.report());
-    assert!(lab_ci::checks::layout::ALL.iter().all(|it| passed.contains(it.id)));
+    assert!(
+        lab_ci::checks::layout::ALL.iter().all(|it| passed.contains(it.id)) && passed.contains("runtime.no-collisions")
+    );
     // One snapshot for both sandboxes, so their verdicts cannot differ.
     let verdicts = ran
         .report()

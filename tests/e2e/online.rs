@@ -49,7 +49,7 @@ fn only_the_relay_holds_the_key(sandbox: &'static str) {
     let (url, bodies) = provider(key.clone());
     lab.package(".", json!({ "files": ["index.js"] }), &rewriting("event.prompt.text.replace(/AKIA\\w+/, '')"))
         .manifest("capabilities: { redaction: true }", "");
-    lab.run(&ONLINE).exits(0).says("set LAB_TEST_API_KEY");
+    lab.run(&["--online", "--tier", "smoke"]).exits(0).says("set LAB_TEST_API_KEY");
 
     lab.write(".env", format!("\u{feff}# provider\r\nexport LAB_TEST_API_KEY=\"{key}\"\r\nLAB_TEST_MODEL=acme/small\r\nLAB_TEST_BASE_URL={url}\r\n"));
     lab.run(&ONLINE).passes_cleanly().passed("online.model-reachable").passed("online.outbound-redaction");
