@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
+use super::tap::Sink;
 use crate::protocol::observation::{ErrorKind, HostError, Interval, Observation, OutputLine, Stage};
 use crate::{pattern, text};
 
@@ -40,6 +41,12 @@ impl Excerpt {
         let gap = if self.is_whole() { String::new() } else { format!("\n[{} bytes left out]\n", self.left_out) };
         let bytes: Vec<u8> = self.head.iter().chain(gap.as_bytes()).chain(&self.tail).copied().collect();
         String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+impl Sink for Excerpt {
+    fn take(&mut self, bytes: &[u8]) {
+        self.push(bytes);
     }
 }
 

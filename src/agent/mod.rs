@@ -15,6 +15,7 @@ mod script;
 mod services;
 mod shell;
 mod stream;
+mod tap;
 mod trial;
 mod visits;
 mod watch;

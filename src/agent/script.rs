@@ -3,7 +3,6 @@
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -58,17 +57,4 @@ pub fn output(command: &str, folder: &str) -> Result<String> {
     let result = run(&Script { command: command.to_owned(), folder: folder.to_owned(), env: base_env(), seconds: 30 })?;
     ensure!(result.succeeded(), "`{command}` failed: {}", result.output.trim());
     Ok(result.output.trim().to_owned())
-}
-
-/// Keeps reading a long-running script's output, so that it never blocks.
-pub fn follow(mut output: PipeReader) -> Arc<Mutex<Excerpt>> {
-    let printed = Arc::<Mutex<Excerpt>>::default();
-    let shared = printed.clone();
-    std::thread::spawn(move || {
-        let mut buffer = [0; 1 << 14];
-        while let Ok(count @ 1..) = output.read(&mut buffer) {
-            shared.lock().unwrap().push(&buffer[..count]);
-        }
-    });
-    printed
 }

@@ -1,13 +1,14 @@
 //! A service with state of its own: the author's command, or a container beside the sandbox.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
 use crate::agent::journal::{Excerpt, Journal};
 use crate::agent::processes::{Spawned, describe_exit, wait_for};
+use crate::agent::tap::Tap;
 use crate::agent::{files, script, stream};
 use crate::protocol::service::{Service, ServiceAction};
 use crate::protocol::trial::Trial;
@@ -19,7 +20,7 @@ pub struct Backend<'a> {
     port: u16,
     trial: &'a Trial,
     journal: Journal,
-    process: Option<(Spawned, Arc<Mutex<Excerpt>>)>,
+    process: Option<(Spawned, Arc<Tap<Excerpt>>)>,
 }
 
 impl<'a> Backend<'a> {
@@ -65,7 +66,7 @@ impl<'a> Backend<'a> {
             env,
             seconds: 0,
         })?;
-        self.process = Some((process, script::follow(output)));
+        self.process = Some((process, Tap::open(output, Excerpt::default())?));
         Ok(())
     }
 
@@ -88,7 +89,7 @@ impl<'a> Backend<'a> {
         let printed = self
             .process
             .as_ref()
-            .map(|(_, printed)| text::last_lines(&printed.lock().unwrap().text(), 8))
+            .map(|(_, printed)| text::last_lines(&printed.caught_up().text(), 8))
             .unwrap_or_default();
         match outcome {
             Some(Ok(())) => Ok(()),
@@ -101,7 +102,7 @@ impl<'a> Backend<'a> {
         if let Some((process, printed)) = self.process.take() {
             process.kill_group();
             wait_for(Duration::from_secs(2), || (!self.is_listening()).then_some(()));
-            let printed = printed.lock().unwrap().text();
+            let printed = printed.caught_up().text();
             self.journal
                 .lock()
                 .log
