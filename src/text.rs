@@ -1,6 +1,5 @@
 //! Makes text from a plugin fit to keep: bounded, free of terminal controls, and without credentials.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -64,26 +63,21 @@ pub fn one_line(text: &str) -> String {
 }
 
 /// The start of `text`, in at most `bytes` bytes.
-pub fn head(text: &str, bytes: usize) -> Cow<'_, str> {
+pub fn clip(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.into();
     }
     let end = text.floor_char_boundary(bytes.saturating_sub(ELLIPSIS.len()));
-    format!("{}{ELLIPSIS}", &text[..end]).into()
+    format!("{}{ELLIPSIS}", &text[..end])
 }
 
 /// The end of `text`, in at most `bytes` bytes.
-pub fn tail(text: &str, bytes: usize) -> Cow<'_, str> {
+pub fn tail(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.into();
     }
     let start = text.ceil_char_boundary(text.len() - bytes.saturating_sub(ELLIPSIS.len()));
-    format!("{ELLIPSIS}{}", &text[start..]).into()
-}
-
-/// [`head`], to keep.
-pub fn clip(text: &str, bytes: usize) -> String {
-    head(text, bytes).into_owned()
+    format!("{ELLIPSIS}{}", &text[start..])
 }
 
 /// The last `count` lines that are not blank, each of bounded length.
@@ -141,7 +135,7 @@ mod tests {
 
         #[test]
         fn cutting_respects_the_limit(text in hostile_text(), bytes in 3..40usize) {
-            let (start, end) = (head(&text, bytes), tail(&text, bytes));
+            let (start, end) = (clip(&text, bytes), tail(&text, bytes));
             prop_assert!(start.len() <= bytes && text.starts_with(start.trim_end_matches(ELLIPSIS)));
             prop_assert!(end.len() <= bytes && text.ends_with(end.trim_start_matches(ELLIPSIS)));
         }

@@ -27,7 +27,7 @@ use crate::stage::{self, Staged};
 use packaging::{Breakage, Packaging, Step};
 
 pub struct Builder<'a> {
-    pub sandboxes: &'a Sandboxes,
+    pub sandboxes: Sandboxes,
     pub cache: &'a Cache,
     pub deadline: Seconds,
     pub sdk_version: Option<String>,

@@ -8,10 +8,10 @@ use crate::exit::Exit;
 use crate::host::HostVersion;
 use crate::manifest::HostRequest;
 use crate::plan::selection::{Filters, Selection};
-use crate::report::{Report, Verdict, overview, text};
+use crate::report::{Report, Verdict, overview};
 use crate::run::Run;
 use crate::run::progress::Progress;
-use crate::sandbox::Sandboxes;
+use crate::text;
 use crate::{bad_input, github};
 
 /// Find the first published OpenCode that breaks a plugin
@@ -81,8 +81,7 @@ pub fn run(args: Args) -> Result<Exit> {
     confirm(&good, Verdict::Pass)?;
     let mut failing = confirm(&bad, Verdict::Fail)?;
 
-    let sandboxes = Sandboxes::select(engine.sandbox, &engine.scratch)?;
-    let (mut candidates, mut untestable) = (engine.builder(&sandboxes, &manifest).host_versions()?, Vec::new());
+    let (mut candidates, mut untestable) = (engine.builder(&manifest)?.host_versions()?, Vec::new());
     loop {
         let is_between = |it: &HostVersion| good.number() < it.number() && it.number() < bad.number();
         candidates.retain(is_between);
@@ -100,7 +99,7 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     println!("\nFirst bad version: {bad}\nLast good version: {good}");
     failing.failures.iter().for_each(|it| {
-        println!("  {}: {}", text::one_line(&it.result.id), text::head(&text::one_line(&it.error), 300))
+        println!("  {}: {}", text::one_line(&it.result.id), text::clip(&text::one_line(&it.error), 300))
     });
     if !untestable.is_empty() {
         bail!("the break may be in {}, which could not be tested", itertools::join(&untestable, ", "));

@@ -9,7 +9,7 @@ use crate::checks::package::Subject;
 use crate::exit::Exit;
 use crate::run::progress::Progress;
 use crate::run::supplies::{Sources, Supplies};
-use crate::sandbox::{Purpose, Sandboxes};
+use crate::sandbox::Purpose;
 
 /// Fetch the hosts and build the plugins, so that a run needs no network
 #[derive(clap::Args)]
@@ -27,11 +27,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let manifest = args.target.load(&engine.scratch)?;
     let hosts = args.hosts.requests(&manifest)?;
     let sources = Sources::read(&manifest, &manifest.plugins.iter().collect_vec(), &engine, Vec::new())?;
-    let sandboxes = Sandboxes::select(engine.sandbox, &engine.scratch)?;
-    let builder = engine.builder(&sandboxes, &manifest);
+    let builder = engine.builder(&manifest)?;
     for request in &hosts {
         let host = builder.resolve_host(&request.version)?;
-        sandboxes.prepare(Purpose::Trials { programs: &builder.programs(&host)? })?;
+        builder.sandboxes.prepare(Purpose::Trials { programs: &builder.programs(&host)? })?;
         println!("OpenCode {host} is ready");
     }
     let (supplies, mut exit) = (Supplies::new(&sources, &builder, None), Exit::Passed);

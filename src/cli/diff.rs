@@ -8,7 +8,8 @@ use anyhow::Result;
 use crate::exit::Exit;
 use crate::github;
 use crate::report::diff::{Change, Diff};
-use crate::report::{Report, Verdict, overview, text};
+use crate::report::{Report, Verdict, overview};
+use crate::text;
 
 /// Compare two reports; exit 1 if a check regressed
 #[derive(clap::Args)]
@@ -51,7 +52,7 @@ fn print_changes(diff: &Diff) {
             let plugin = result.plugin.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
             let host = result.host.as_ref().map(|it| format!(" on {it}")).unwrap_or_default();
             println!("  {}", text::one_line(&format!("{}{plugin}{host} ({})", result.id, result.suite)));
-            println!("    {}", text::head(&text::one_line(message), 200));
+            println!("    {}", text::clip(&text::one_line(message), 200));
         }
     }
     for change in &diff.inventory {

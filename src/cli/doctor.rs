@@ -6,6 +6,7 @@ use anyhow::Result;
 use super::options::Machinery;
 use crate::exit::Exit;
 use crate::manifest::Manifest;
+use crate::run::Engine;
 use crate::sandbox::{Choice, Purpose, Sandboxes};
 
 /// Check that this machine can run the lab, and say how to mend it
@@ -29,16 +30,18 @@ pub fn run(args: Args) -> Result<Exit> {
             Ok((node, sandboxes)) => {
                 println!("ok    {name} sandbox: it starts, with Node {node}");
                 sandboxes.limitations().iter().for_each(|it| println!("      {it}"));
-                usable = usable.or(Some(sandboxes));
+                usable = usable.or(Some(choice));
             }
             Err(error) => println!("no    {name} sandbox: {error:#}"),
         }
     }
-    let Some(sandboxes) = usable else { return Ok(Exit::LabError) };
-    match engine.builder(&sandboxes, &Manifest::default()).resolve_host("latest") {
+    let Some(sandbox) = usable else { return Ok(Exit::LabError) };
+    let engine = Engine { sandbox, ..engine };
+    let builder = engine.builder(&Manifest::default())?;
+    match builder.resolve_host("latest") {
         Ok(latest) => println!("ok    registry: the latest OpenCode is {latest}"),
         Err(error) => println!("no    registry, so only what is cached can run: {error:#}"),
     }
-    println!("Runs will use the {} sandbox.", sandboxes.name());
+    println!("Runs will use the {} sandbox.", builder.sandboxes.name());
     Ok(Exit::Passed)
 }

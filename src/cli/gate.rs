@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::evidence::gate::{self, Requirements};
 use crate::exit::Exit;
 use crate::github;
-use crate::report::text;
+use crate::text;
 
 /// Exit 0 only if a tarball is, byte for byte, one that a green and complete run tested
 #[derive(clap::Args)]

@@ -8,7 +8,8 @@ use anyhow::Result;
 use crate::evidence::{OutDir, shards};
 use crate::exit::Exit;
 use crate::github;
-use crate::report::{Report, overview, text};
+use crate::report::{Report, overview};
+use crate::text;
 
 /// Join the shards of a run into one report; a missing or mismatched shard exits 3
 #[derive(clap::Args)]

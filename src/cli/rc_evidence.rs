@@ -9,7 +9,7 @@ use crate::evidence::chain::Evidence;
 use crate::evidence::{OutDir, bundle};
 use crate::exit::Exit;
 use crate::github;
-use crate::report::text;
+use crate::text;
 
 /// Check the latest run's chain from source to sandbox again, and write rc-evidence.json and rc-evidence.md
 #[derive(clap::Args)]

@@ -15,7 +15,6 @@ use crate::protocol::{Reply, Request, wire};
 use crate::run::lane::{Lane, Switch};
 use crate::run::progress::Progress;
 use crate::run::supplies::{Sources, Supplies};
-use crate::sandbox::Sandboxes;
 
 /// Open a shell in a trial's sandbox, with the plugins installed and `opencode` on the path
 #[derive(clap::Args)]
@@ -47,8 +46,7 @@ pub fn run(args: Args) -> Result<Exit> {
         &engine,
         Vec::new(),
     )?;
-    let sandboxes = Sandboxes::select(engine.sandbox, &engine.scratch)?;
-    let builder = engine.builder(&sandboxes, &manifest);
+    let builder = engine.builder(&manifest)?;
     let (host, supplies) = (builder.resolve_host(&request.version)?, Supplies::new(&sources, &builder, None));
     let planner = Planner {
         manifest: &manifest,

@@ -12,7 +12,6 @@ use crate::build::Input;
 use crate::evidence::OutDir;
 use crate::exit::Exit;
 use crate::run::supplies::Sources;
-use crate::sandbox::Sandboxes;
 use crate::stage::OUT_MARKER;
 
 /// Write the filtered copy of each source that a build receives, to DIR/staging
@@ -61,10 +60,7 @@ pub fn run(args: Args) -> Result<Exit> {
                 staged.tree.write_tar(&mut archive)?;
             }
             Input::Tarball(tarball) => tarball.write_tar(&mut archive)?,
-            Input::Npm(reference) => engine
-                .builder(&Sandboxes::select(engine.sandbox, &engine.scratch)?, &manifest)
-                .download(reference)?
-                .write_tar(&mut archive)?,
+            Input::Npm(reference) => engine.builder(&manifest)?.download(reference)?.write_tar(&mut archive)?,
         }
         archive.flush().and_then(|()| archive.rewind())?;
         tar::Archive::new(archive).unpack(folder)?;

@@ -7,7 +7,7 @@ use super::options::Out;
 use crate::cache::Cache;
 use crate::evidence::OutDir;
 use crate::exit::Exit;
-use crate::report::text::counted;
+use crate::report::wording::counted;
 use crate::sandbox;
 
 pub fn stop() -> Result<Exit> {

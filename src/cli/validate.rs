@@ -8,7 +8,7 @@ use super::options::Target;
 use crate::cache::Cache;
 use crate::exit::{BadInput, Exit};
 use crate::manifest::Invalid;
-use crate::report::text::counted;
+use crate::report::wording::counted;
 use crate::sandbox::Scratch;
 
 /// Check a manifest without running anything

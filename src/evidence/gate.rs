@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::chain::Evidence;
 use super::{OutDir, bundle};
 use crate::digest;
-use crate::report::{Facts, PluginInfo, Report, SkipKind, Status, Verdict, text};
+use crate::report::{Facts, PluginInfo, Report, SkipKind, Status, Verdict, wording};
 
 /// What the caller demands beyond a green, complete and unaltered run.
 #[derive(Debug, Default)]
@@ -156,14 +156,14 @@ fn allowances(report: &Report) -> Vec<String> {
         let excused = findings.filter(|(_, it)| it.finding.as_ref().is_some_and(|it| it.advisory)).count();
         match host.advisory {
             true => {
-                format!("advisory host OpenCode {}: {} not counted", host.version, text::counted(excused, "failure"))
+                format!("advisory host OpenCode {}: {} not counted", host.version, wording::counted(excused, "failure"))
             }
             false => format!("host OpenCode {}", host.version),
         }
     });
     let ignores = facts.ignores.iter().map(|it| {
         let plugin = it.plugin.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
-        format!("ignored {}{plugin} ({}): {}", it.check, text::counted(it.matched, "finding"), it.reason)
+        format!("ignored {}{plugin} ({}): {}", it.check, wording::counted(it.matched, "finding"), it.reason)
     });
     let warnings = report.warnings.iter().map(|it| format!("warning {}", it.result.id)).unique();
     hosts.chain(ignores).chain(warnings).collect()

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::commands;
 use crate::report::overview::{self, Outcome, Problem};
-use crate::report::{Report, Verdict, text};
+use crate::report::{Report, Verdict};
+use crate::text;
 
 /// GitHub shows no more of one level from one step.
 const PER_LEVEL: usize = 10;
@@ -26,13 +27,13 @@ fn annotation(level: &str, Problem { result, finding, hosts, .. }: &Problem, wor
     let plugin = result.plugin.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
     let hosts = if hosts.is_empty() { String::new() } else { format!(" on OpenCode {}", hosts.join(", ")) };
     let title = text::one_line(&format!("{}{plugin}{hosts}", result.id));
-    let mut properties = vec![("title", text::head(&title, 250).into_owned())];
+    let mut properties = vec![("title", text::clip(&title, 250))];
     if let Some((location, workspace)) = finding.location.as_ref().zip(workspace)
         && let Ok(file) = Path::new(&location.file).strip_prefix(workspace)
     {
         properties.extend([("file", file.display().to_string()), ("line", location.line.to_string())]);
     }
-    commands::line(level, &properties, &format!("{}\n\n{}", text::head(&finding.message, 2500), finding.remedy))
+    commands::line(level, &properties, &format!("{}\n\n{}", text::clip(&finding.message, 2500), finding.remedy))
 }
 
 #[cfg(test)]

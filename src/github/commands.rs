@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use crate::report::text;
+use crate::text;
 
 /// The runner cuts a message at 4096 characters.
 const MESSAGE_BYTES: usize = 4000;
@@ -19,7 +19,7 @@ pub fn line(name: &str, properties: &[(&str, String)], message: &str) -> String 
 
 /// The runner's older syntax, `##[name]`, counts anywhere in a line and has no escape, so it is broken up.
 fn escape(value: &str) -> String {
-    text::head(&text::printable(value), MESSAGE_BYTES).replace("##[", "## [").replace('%', "%25").replace('\n', "%0A")
+    text::clip(&text::printable(value), MESSAGE_BYTES).replace("##[", "## [").replace('%', "%25").replace('\n', "%0A")
 }
 
 /// A warning that is also an annotation under GitHub Actions.

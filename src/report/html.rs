@@ -3,8 +3,9 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::overview::{self, Outcome, Problem};
-use super::text::{self, one_line, printable};
+use super::wording;
 use super::{Inventory, Report, Span, Suite, TrialRecord};
+use crate::text::{one_line, printable};
 
 const LEGEND: [(&str, &str); 5] = [
     ("host", "boot, shutdown"),
@@ -141,8 +142,8 @@ fn inventory(inventory: &Inventory) -> Markup {
                 @for (kind, names) in overview::registered(inventory) {
                     dt { (kind) } dd { @for name in names { (code(name)) " " } }
                 }
-                dt { "Load time" } dd { (text::duration(inventory.load_ms)) }
-                dt { "Installed size" } dd { (text::size(inventory.installed_bytes)) }
+                dt { "Load time" } dd { (wording::duration(inventory.load_ms)) }
+                dt { "Installed size" } dd { (wording::size(inventory.installed_bytes)) }
                 @for it in &inventory.not_exercised { dt { "Not exercised" } dd { (prose(it)) } }
             }
         }
@@ -155,7 +156,7 @@ fn trial(trial: &TrialRecord, scale_ms: u64) -> Markup {
             summary { span.lane {
                 span { (one_line(&trial.label)) span.quiet { " on " (one_line(&trial.host)) } }
                 span.track { @for span in &trial.timeline { (bar(span, scale_ms)) } }
-                span.time { (text::duration(trial.duration_ms)) }
+                span.time { (wording::duration(trial.duration_ms)) }
             } }
             (lanes(&trial.timeline, scale_ms))
             p.quiet {
@@ -178,7 +179,7 @@ fn lanes(spans: &[Span], scale_ms: u64) -> Markup {
             div.lane.step {
                 span { (one_line(&span.name)) @if !span.ok { " " (badge(Outcome::Failed, "failed")) } }
                 span.track { (bar(span, scale_ms)) }
-                span.time { (text::duration(span.duration_ms)) }
+                span.time { (wording::duration(span.duration_ms)) }
             }
         }
     }
@@ -194,7 +195,7 @@ fn bar(span: &Span, scale_ms: u64) -> Markup {
         _ => "turn",
     };
     let place = format!("left:{:.2}%;width:{:.2}%", percent(span.start_ms), percent(span.duration_ms));
-    html! { span.bar.(kind) style=(place) title={ (one_line(&span.name)) ": " (text::duration(span.duration_ms)) } {} }
+    html! { span.bar.(kind) style=(place) title={ (one_line(&span.name)) ": " (wording::duration(span.duration_ms)) } {} }
 }
 
 fn suite(suite: &Suite) -> Markup {
@@ -203,7 +204,7 @@ fn suite(suite: &Suite) -> Markup {
         details {
             summary {
                 (badge(worst, worst.word())) " " (one_line(&suite.suite))
-                span.quiet { " · " (text::counted(suite.results.len(), "check")) }
+                span.quiet { " · " (wording::counted(suite.results.len(), "check")) }
             }
             div.scroll { table {
                 tr { th { "Result" } th { "Check" } th { "Plugin" } th { "Host" } th { "Note" } }

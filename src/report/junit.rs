@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::text::{head, one_line, printable};
 use super::{CheckResult, Finding, Report, Status, Suite, Verdict};
+use crate::text::{clip, one_line, printable};
 
 pub fn render(report: &Report) -> anyhow::Result<String> {
     let mut junit = quick_junit::Report::new("lab-ci");
@@ -32,7 +32,7 @@ fn case(suite: &str, result: &CheckResult) -> TestCase {
         Status::Skipped => TestCaseStatus::skipped(),
     };
     if let Some(message) = result.error.as_ref().or(result.notes.as_ref()) {
-        status.set_message(head(&one_line(message), 500));
+        status.set_message(clip(&one_line(message), 500));
     }
     if let Some(finding) = result.failure() {
         status.set_type(one_line(&result.check)).set_description(explanation(finding));

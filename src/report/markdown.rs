@@ -5,7 +5,8 @@ use itertools::Itertools;
 use super::diff::{Change, Diff};
 use super::overview::{self, Outcome, Problem};
 use super::quote::{block, code, prose};
-use super::{Inventory, Report, Suite, TrialRecord, text};
+use super::{Inventory, Report, Suite, TrialRecord, wording};
+use crate::text;
 
 const MESSAGE_BYTES: usize = 3000;
 const LOG_BYTES: usize = 6000;
@@ -28,7 +29,7 @@ impl Options<'_> {
 pub fn render(report: &Report, options: Options) -> String {
     let facts = &report.facts;
     let mut parts = vec![heading(report)];
-    parts.extend(facts.lab_errors.iter().map(|it| block(&text::head(it, MESSAGE_BYTES))));
+    parts.extend(facts.lab_errors.iter().map(|it| block(&text::clip(it, MESSAGE_BYTES))));
     parts.push(grid(report));
     parts.extend(options.baseline.map(|baseline| changes(&Diff::between(baseline, report))));
     parts.extend(overview::problems(report).iter().map(problem));
@@ -115,10 +116,10 @@ fn problem(problem: &Problem) -> String {
         "### {} {}{advisory}\n\n{}\n\n**Remedy:** {}\n\n{} · to reproduce:\n\n{}",
         icon(*outcome),
         subject(&result.id, result.plugin.as_deref(), hosts),
-        block(&text::head(&finding.message, MESSAGE_BYTES)),
+        block(&text::clip(&finding.message, MESSAGE_BYTES)),
         prose(&finding.remedy),
         places.join(" · "),
-        block(&text::head(&finding.reproduce, MESSAGE_BYTES)),
+        block(&text::clip(&finding.reproduce, MESSAGE_BYTES)),
     )
 }
 
@@ -157,8 +158,8 @@ fn inventory(inventory: &Inventory) -> String {
         overview::registered(inventory).iter().map(|(kind, names)| format!("{kind}: {}", codes(names))).collect();
     lines.push(format!(
         "Loaded in {}; {} installed",
-        text::duration(inventory.load_ms),
-        text::size(inventory.installed_bytes)
+        wording::duration(inventory.load_ms),
+        wording::size(inventory.installed_bytes)
     ));
     lines.extend(inventory.not_exercised.iter().map(|it| format!("Not exercised: {}", prose(it))));
     folded(&format!("What {} registered on {}", code(&inventory.plugin), code(&inventory.host)), &bullets(lines))
@@ -179,7 +180,7 @@ fn suite(suite: &Suite) -> String {
         format!("| {} {} | {} | {plugin} | {host} | {reason} |", icon(outcome), outcome.word(), code(&result.id))
     });
     let table = format!("| Result | Check | Plugin | Host | Note |\n|---|---|---|---|---|\n{}", rows.join("\n"));
-    folded(&format!("{} of {}", text::counted(suite.results.len(), "check"), code(&suite.suite)), &table)
+    folded(&format!("{} of {}", wording::counted(suite.results.len(), "check"), code(&suite.suite)), &table)
 }
 
 fn log(trial: &TrialRecord) -> String {

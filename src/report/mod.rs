@@ -21,4 +21,4 @@ pub mod quote;
 #[cfg(test)]
 pub(crate) mod samples;
 pub mod terminal;
-pub mod text;
+pub mod wording;

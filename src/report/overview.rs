@@ -3,16 +3,16 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{CheckResult, Counts, Finding, Inventory, Report, SkipKind, Status, Verdict, text};
+use super::{CheckResult, Counts, Finding, Inventory, Report, SkipKind, Status, Verdict, wording};
 
 /// The verdict in a few words. It holds no untrusted text.
 pub fn headline(report: &Report) -> String {
     let verdict = match report.verdict {
         Verdict::Pass if report.summary.warnings > 0 => {
-            format!("Passed with {}", text::counted(report.summary.warnings, "warning"))
+            format!("Passed with {}", wording::counted(report.summary.warnings, "warning"))
         }
         Verdict::Pass => "Passed".to_owned(),
-        Verdict::Fail => format!("Failed {}", text::counted(report.summary.counts.fail, "check")),
+        Verdict::Fail => format!("Failed {}", wording::counted(report.summary.counts.fail, "check")),
         Verdict::Error if report.facts.lab_errors.is_empty() => "Nothing was tested".to_owned(),
         Verdict::Error => "The lab could not finish".to_owned(),
     };
@@ -24,7 +24,7 @@ pub fn headline(report: &Report) -> String {
 
 pub fn tally(report: &Report) -> String {
     let Counts { pass, fail, skipped } = report.summary.counts;
-    format!("{pass} passed, {fail} failed, {skipped} skipped in {}", text::duration(report.duration_ms))
+    format!("{pass} passed, {fail} failed, {skipped} skipped in {}", wording::duration(report.duration_ms))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,8 +5,8 @@
 
 use itertools::Itertools;
 
-use super::text;
 use crate::pattern;
+use crate::text;
 
 const INLINE_BYTES: usize = 300;
 const PROSE_BYTES: usize = 1500;
@@ -14,7 +14,7 @@ const PROSE_BYTES: usize = 1500;
 /// A code span, which is also safe in a table cell. Look-alikes stand in for the two characters that could end it.
 pub fn code(untrusted: &str) -> String {
     let line = text::one_line(untrusted);
-    let inner = text::head(&line, INLINE_BYTES).replace('`', "'").replace('|', "¦");
+    let inner = text::clip(&line, INLINE_BYTES).replace('`', "'").replace('|', "¦");
     if inner.is_empty() { inner } else { format!("`{inner}`") }
 }
 
@@ -29,7 +29,7 @@ pub fn block(untrusted: &str) -> String {
 /// A sentence that may quote a plugin, as one line. Its own `code` stays code.
 pub fn prose(untrusted: &str) -> String {
     let line = text::one_line(untrusted);
-    let line = text::head(&line, PROSE_BYTES);
+    let line = text::clip(&line, PROSE_BYTES);
     let quoted = pattern!(r"\(?`[^`]+`[.,;:?)]*|\S+").find_iter(&line).map(|token| word(token.as_str())).join(" ");
     // At the start of a line, `1.` would open a list.
     match quoted.split_once(' ').unwrap_or((&quoted, "")) {

@@ -6,8 +6,8 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use super::overview::{self, Outcome};
-use super::text::{one_line, printable};
 use super::{CheckResult, Finding, Report};
+use crate::text::{one_line, printable};
 
 const BOLD: Style = Style::new().bold();
 const MARGIN: Style = AnsiColor::Blue.on_default().bold();

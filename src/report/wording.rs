@@ -1,7 +1,5 @@
 //! The wording that every rendering shares.
 
-pub use crate::text::{head, one_line, printable, tail};
-
 /// Such as `1 warning` or `2 warnings`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

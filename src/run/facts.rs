@@ -1,6 +1,6 @@
 //! The parts of a report that describe the run, rather than judge it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::Path;
 
@@ -63,10 +63,23 @@ pub fn environment(run: &Run, run_id: &str, started_at: Timestamp) -> Environmen
     }
 }
 
-pub fn describe_sandbox(environment: &mut Environment, supplies: &Supplies) {
-    environment.sandbox = supplies.builder.sandboxes.name().to_owned();
+/// The sandbox, the plugins and the trials, once all have run.
+pub fn describe_work(
+    facts: &mut Facts,
+    run: &Run,
+    supplies: &Supplies,
+    built: &BTreeMap<String, Built>,
+    done: &HashMap<String, Finished>,
+) {
+    let (environment, builder) = (&mut facts.environment, supplies.builder);
+    environment.sandbox = builder.sandboxes.name().to_owned();
     (environment.node_version, (environment.image, environment.image_id)) =
         supplies.first_opened.get().cloned().unwrap_or_default();
+    let describe = |it: &Plugin| plugin(run.manifest, it, &built[it.name()], supplies.installed(it.name()));
+    environment.plugins = run.selection.plugins.iter().map(|it| (it.name().to_owned(), describe(it))).collect();
+    facts.trials = done.values().sorted_by_key(|it| it.start_ms).map(trial).collect();
+    facts.notes = [run.manifest.warnings.clone(), builder.notes.lock().unwrap().clone()].concat();
+    add_caveats(facts, &builder.sandboxes);
 }
 
 /// The tarball and its place in the run's folder. One that holds a secret gets none.
@@ -92,7 +105,7 @@ pub fn keep_artifacts(built: &BTreeMap<String, Built>, run_dir: &Path) -> Result
     Ok(())
 }
 
-pub fn plugin(manifest: &Manifest, plugin: &Plugin, built: &Built, installed: Option<Installed>) -> PluginInfo {
+fn plugin(manifest: &Manifest, plugin: &Plugin, built: &Built, installed: Option<Installed>) -> PluginInfo {
     let (package, declared, provenance) = (&built.packaging.source_package, &plugin.declared, built.provenance.clone());
     let dist = |tarball: &Tarball| Dist {
         present: true,
@@ -142,7 +155,7 @@ pub fn plugin(manifest: &Manifest, plugin: &Plugin, built: &Built, installed: Op
     }
 }
 
-pub fn trial(finished: &Finished) -> TrialRecord {
+fn trial(finished: &Finished) -> TrialRecord {
     let trial = &finished.planned.trial;
     let span = |it: &crate::protocol::observation::Interval| Span {
         name: it.stage.to_string(),
@@ -163,7 +176,7 @@ pub fn trial(finished: &Finished) -> TrialRecord {
     }
 }
 
-pub fn add_caveats(facts: &mut Facts, sandboxes: &Sandboxes) {
+fn add_caveats(facts: &mut Facts, sandboxes: &Sandboxes) {
     for (name, plugin) in &facts.environment.plugins {
         let warnings = [
             (plugin.capabilities["network"], "declares network access, which was not exercised"),

@@ -1,5 +1,6 @@
 //! One run, from a manifest to a published report.
 
+mod engine;
 mod facts;
 pub mod lane;
 pub mod progress;
@@ -9,7 +10,6 @@ pub mod supplies;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -17,18 +17,17 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::build::{Builder, Built};
-use crate::cache::Cache;
 use crate::evidence::{OutDir, Published, RunDir};
 use crate::exit::BadInput;
 use crate::host::HostVersion;
 use crate::judge::results::Policy;
-use crate::judge::{Finished, Judge};
+use crate::judge::{Finished, Judge, Verdicts};
 use crate::manifest::{HostRequest, Manifest};
 use crate::plan::Planner;
 use crate::plan::selection::{Selection, Tier};
 use crate::report::{Facts, HostInfo, Report, Shard, Span, Verdict};
-use crate::sandbox::{Choice, Sandboxes, Scratch};
 use crate::{bad_input, interrupt};
+pub use engine::Engine;
 use progress::Progress;
 use provider::Provider;
 use schedule::Lanes;
@@ -45,31 +44,6 @@ pub struct Run<'a> {
     pub out: PathBuf,
     /// The command line that selects the same plugins.
     pub command: String,
-}
-
-/// How plugins are built and sandboxed.
-pub struct Engine {
-    pub cache: Cache,
-    pub scratch: Arc<Scratch>,
-    pub sandbox: Choice,
-    pub jobs: usize,
-    pub allow_remote: bool,
-    pub refresh: bool,
-}
-
-impl Engine {
-    pub fn builder<'a>(&'a self, sandboxes: &'a Sandboxes, manifest: &Manifest) -> Builder<'a> {
-        Builder {
-            sandboxes,
-            cache: &self.cache,
-            deadline: manifest.timeouts.build,
-            sdk_version: crate::settings::Settings::default()
-                .get("PLUGIN_SDK_VERSION")
-                .or(manifest.sdk_version.clone()),
-            fresh_since: if self.refresh { std::time::SystemTime::now() } else { std::time::UNIX_EPOCH },
-            notes: Default::default(),
-        }
-    }
 }
 
 /// The run's own phases, one after another.
@@ -134,24 +108,18 @@ impl Run<'_> {
         watch: &mut Stopwatch,
         progress: &Progress,
     ) -> Result<()> {
-        let sandboxes = Sandboxes::select(self.engine.sandbox, &self.engine.scratch)?;
-        if let Some(service) =
-            self.manifest.services.iter().find(|it| it.image.is_some() && sandboxes.name() != "docker")
-        {
+        let builder = self.engine.builder(self.manifest)?;
+        let sandbox = builder.sandboxes.name();
+        if let Some(service) = self.manifest.services.iter().find(|it| it.image.is_some() && sandbox != "docker") {
             anyhow::bail!("service {} is a container image, which needs the Docker sandbox", service.name);
         }
-        let builder = self.engine.builder(&sandboxes, self.manifest);
         let hosts = self.resolve_hosts(&builder, facts)?;
         let work = hosts
             .into_iter()
             .enumerate()
             .map(|(index, host)| (host, self.selection.share(index, self.shard)))
             .collect_vec();
-        progress.say(&format!(
-            "OpenCode {} in the {} sandbox",
-            work.iter().map(|it| &it.0).join(", "),
-            sandboxes.name()
-        ));
+        progress.say(&format!("OpenCode {} in the {sandbox} sandbox", work.iter().map(|it| &it.0).join(", ")));
         watch.lap("sandbox");
 
         let supplies = Supplies::new(sources, &builder, provider.and_then(|it| it.as_ref().ok()));
@@ -177,51 +145,34 @@ impl Run<'_> {
 
             let verdicts = Judge::new(&planner, self.selection, &done, self.isolate, no_provider)
                 .judge(&work, &|name| supplies.installed(name).map(|it| it.differences).unwrap_or_default());
-            let environment = &mut facts.environment;
-            facts::describe_sandbox(environment, &supplies);
-            environment.plugins = self
-                .selection
-                .plugins
-                .iter()
-                .map(|it| {
-                    (
-                        it.name().to_owned(),
-                        facts::plugin(self.manifest, it, &built[it.name()], supplies.installed(it.name())),
-                    )
-                })
-                .collect();
-            let is_advisory =
-                |host: &HostVersion| environment.hosts.iter().any(|it| it.advisory && it.version == host.to_string());
-            facts.lab_errors.extend(
-                verdicts
-                    .lab_errors
-                    .iter()
-                    .filter(|(host, _)| !is_advisory(host))
-                    .map(|(_, cause)| cause.clone())
-                    .unique(),
-            );
-            let is_whole = self.is_unfiltered()
-                && environment.requested.omitted_hosts.is_empty()
-                && outcome.is_ok()
-                && facts.lab_errors.is_empty();
-            let policy = Policy {
-                manifest: self.manifest,
-                built,
-                hosts: &environment.hosts,
-                strict: self.strict,
-                is_whole,
-                command: &self.command,
-                started_at: facts.started_at,
-            };
-            (facts.suites, facts.ignores) = policy.apply(verdicts.rows);
-            facts.inventory = verdicts.inventory;
-            facts.trials = done.values().sorted_by_key(|it| it.start_ms).map(facts::trial).collect();
-            facts.notes =
-                [self.manifest.warnings.clone(), builder.notes.lock().unwrap().clone(), verdicts.notes].concat();
-            facts::add_caveats(facts, &sandboxes);
+            facts::describe_work(facts, self, &supplies, built, &done);
+            self.apply(verdicts, outcome.is_ok(), built, facts);
             outcome?;
             self.require_something_tested(facts, built)
         })
+    }
+
+    fn apply(&self, verdicts: Verdicts, all_trials_ran: bool, built: &BTreeMap<String, Built>, facts: &mut Facts) {
+        let hosts = &facts.environment.hosts;
+        let is_advisory = |host: &HostVersion| hosts.iter().any(|it| it.advisory && it.version == host.to_string());
+        let blocking = verdicts.lab_errors.into_iter().filter(|(host, _)| !is_advisory(host));
+        facts.lab_errors.extend(blocking.map(|(_, cause)| cause).unique());
+        let is_whole = self.is_unfiltered()
+            && facts.environment.requested.omitted_hosts.is_empty()
+            && all_trials_ran
+            && facts.lab_errors.is_empty();
+        let policy = Policy {
+            manifest: self.manifest,
+            built,
+            hosts,
+            strict: self.strict,
+            is_whole,
+            command: &self.command,
+            started_at: facts.started_at,
+        };
+        (facts.suites, facts.ignores) = policy.apply(verdicts.rows);
+        facts.inventory = verdicts.inventory;
+        facts.notes.extend(verdicts.notes);
     }
 
     fn resolve_hosts(&self, builder: &Builder, facts: &mut Facts) -> Result<Vec<HostVersion>> {

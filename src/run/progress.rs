@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use crate::report::text;
+use crate::report::wording;
+use crate::text;
 
 #[derive(Clone)]
 pub struct Progress {
@@ -51,7 +52,7 @@ impl Task {
     pub fn end(self) {
         let (progress, line) = (
             self.progress.clone(),
-            format!("{} ({})", self.name, text::duration(self.started.elapsed().as_millis() as u64)),
+            format!("{} ({})", self.name, wording::duration(self.started.elapsed().as_millis() as u64)),
         );
         drop(self);
         progress.say(&format!("- {line}"));

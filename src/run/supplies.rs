@@ -110,7 +110,7 @@ impl<'a> Supplies<'a> {
     }
 
     pub fn open(&self, host: &HostVersion) -> Result<Link> {
-        let (programs, sandboxes) = (self.builder.programs(host)?, self.builder.sandboxes);
+        let (programs, sandboxes) = (self.builder.programs(host)?, &self.builder.sandboxes);
         let purpose = Purpose::Trials { programs: &programs };
         let (image, link) = (sandboxes.prepare(purpose)?, sandboxes.open(purpose)?);
         self.first_opened.get_or_init(|| (link.node_version.clone(), image));

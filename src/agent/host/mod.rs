@@ -26,6 +26,7 @@ use crate::protocol::trial::{Timeouts, Trial, Visit};
 use crate::protocol::{JsonObject, Variables};
 pub use api::{Api, Outcome};
 use events::Events;
+use layout::Package;
 use probe::Probe;
 use process::Process;
 
@@ -227,6 +228,11 @@ impl Drop for Host {
         self.kill();
         self.catch_up();
     }
+}
+
+fn state_of_each(visit: &Visit, state: impl Fn(&Package) -> PluginState) -> BTreeMap<String, PluginState> {
+    let packages = visit.entries.iter().map(|entry| Package::of_entry(entry, visit));
+    packages.map(|(name, package)| (name, state(&package))).collect()
 }
 
 /// By name, a digest of the `defining` fields of each item.

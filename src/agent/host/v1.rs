@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Outcome, error_message};
 use super::layout::Package;
-use super::{Dialect, Host, MODEL, PROVIDER, Transcript, digests_by_name, rename_key, table, v1_name};
+use super::{Dialect, Host, MODEL, PROVIDER, Transcript, digests_by_name, rename_key, state_of_each, table, v1_name};
 use crate::agent::processes::wait_for;
 use crate::agent::{mcp, model};
 use crate::protocol::JsonObject;
@@ -115,12 +115,7 @@ impl Dialect for V1 {
                 None => PluginState::Absent,
             }
         };
-        Ok(visit
-            .entries
-            .iter()
-            .map(|entry| Package::of_entry(entry, visit))
-            .map(|(name, package)| (name, state(&package)))
-            .collect())
+        Ok(state_of_each(visit, state))
     }
 
     fn tools(&self, _: &Host, api: &Api) -> Outcome<Registered> {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Outcome, error_message, is_absent};
 use super::layout::Package;
-use super::{Dialect, Host, MODEL, PROVIDER, Transcript, digests_by_name, rename_key, table, v2_name};
+use super::{Dialect, Host, MODEL, PROVIDER, Transcript, digests_by_name, rename_key, state_of_each, table, v2_name};
 use crate::agent::processes::wait_for;
 use crate::agent::{mcp, model};
 use crate::protocol::JsonObject;
@@ -169,12 +169,7 @@ impl Dialect for V2 {
             };
             PluginState::Failed { id: row.id.clone(), error }
         };
-        Ok(visit
-            .entries
-            .iter()
-            .map(|entry| Package::of_entry(entry, visit))
-            .map(|(name, package)| (name, state(&package)))
-            .collect())
+        Ok(state_of_each(visit, state))
     }
 
     fn tools(&self, host: &Host, api: &Api) -> Outcome<Registered> {

@@ -1,0 +1,35 @@
+//! How plugins are built and sandboxed, for every command that does either.
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+
+use crate::build::Builder;
+use crate::cache::Cache;
+use crate::manifest::Manifest;
+use crate::sandbox::{Choice, Sandboxes, Scratch};
+use crate::settings::Settings;
+
+pub struct Engine {
+    pub cache: Cache,
+    pub scratch: Arc<Scratch>,
+    pub sandbox: Choice,
+    pub jobs: usize,
+    pub allow_remote: bool,
+    pub refresh: bool,
+}
+
+impl Engine {
+    /// Fails when no sandbox is available.
+    pub fn builder(&self, manifest: &Manifest) -> Result<Builder<'_>> {
+        Ok(Builder {
+            sandboxes: Sandboxes::select(self.sandbox, &self.scratch)?,
+            cache: &self.cache,
+            deadline: manifest.timeouts.build,
+            sdk_version: Settings::default().get("PLUGIN_SDK_VERSION").or(manifest.sdk_version.clone()),
+            fresh_since: if self.refresh { SystemTime::now() } else { UNIX_EPOCH },
+            notes: Default::default(),
+        })
+    }
+}
