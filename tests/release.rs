@@ -135,8 +135,8 @@ fn a_smoke_run_and_a_red_run_are_refused_and_diff_shows_the_regression() {
 fn merged_shards_equal_the_whole_run_and_a_missing_one_is_never_green() {
     let project = Project::of("cases/healthy-tool");
     project.lab("init", 0);
-    let unused_ignore = r#""ignore": [{ "check": "runtime.cleanup", "reason": "once needed" }], "version": 1"#;
-    project.edit("lab.config.json", r#""version": 1"#, unused_ignore);
+    let unused_ignore = "ignore: [{ check: runtime.cleanup, reason: once needed }]\nversion: 1";
+    project.edit("lab.config.yaml", "version: 1", unused_ignore);
     project.lab("run --out whole", 0);
 
     project.lab("run --shard 1/2 --out shards/1", 0);
@@ -167,12 +167,12 @@ fn merged_shards_equal_the_whole_run_and_a_missing_one_is_never_green() {
 #[test]
 fn init_overwrites_nothing_and_puts_the_workflow_at_the_root_of_the_repository() {
     let project = Project::of("cases/healthy-tool");
-    fs::write(project.path("lab.config.yaml"), "mine").unwrap();
+    fs::write(project.path("lab.config.json"), "mine").unwrap();
     project.lab("init", 0);
-    assert!(!project.path("lab.config.json").exists());
+    assert!(!project.path("lab.config.yaml").exists());
     fs::write(project.path(".github/workflows/lab-ci.yml"), "mine").unwrap();
     project.lab("init", 0);
-    for file in ["lab.config.yaml", ".github/workflows/lab-ci.yml"] {
+    for file in ["lab.config.json", ".github/workflows/lab-ci.yml"] {
         assert_eq!(fs::read_to_string(project.path(file)).unwrap(), "mine");
     }
 

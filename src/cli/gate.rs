@@ -22,7 +22,7 @@ pub struct Args {
     /// Require that the plugin came from a git checkout with no uncommitted change
     #[arg(long)]
     require_clean: bool,
-    /// Require a tag on the tested commit: vVERSION, VERSION or PACKAGE@VERSION
+    /// Require that the commit was tagged before the run: vVERSION, VERSION or PACKAGE@VERSION
     #[arg(long)]
     require_tag: bool,
     /// Require that these hosts were tested, and were not advisory

@@ -20,7 +20,7 @@ pub struct Args {}
 pub fn run(_: Args) -> Result<Exit> {
     let folder = std::env::current_dir()?;
     let inferred = manifest::infer(&[".".to_owned()], &Overrides::default())?;
-    let manifest = manifest::manifest_in(&folder).unwrap_or(folder.join("lab.config.json"));
+    let manifest = manifest::manifest_in(&folder)?.unwrap_or(folder.join("lab.config.yaml"));
     create(&manifest, &manifest_text(&inferred.plugins[0].declared))?;
 
     // GitHub reads workflows only at the root of a repository.
@@ -35,17 +35,20 @@ pub fn run(_: Args) -> Result<Exit> {
     Ok(Exit::Passed)
 }
 
-/// Laid out by hand, as people will edit it. A plugin's name needs no escaping.
+/// Laid out by hand, as people will edit it. A plugin's name needs no escaping, but may look like a number.
 fn manifest_text(plugin: &PluginFile) -> String {
     let (name, kind) = (&plugin.name, plugin.source.kind.name());
     format!(
-        r#"{{
-  "$schema": "https://raw.githubusercontent.com/gitdamnit/opencode-plugin-lab/v1/schema/lab.config.schema.json",
-  "version": 1,
-  "opencode": {{ "version": "{DEFAULT_HOST}" }},
-  "plugins": [{{ "name": "{name}", "source": {{ "type": "{kind}", "path": "." }} }}],
-  "configs": [{{ "name": "{name}", "plugins": ["{name}"] }}]
-}}
+        r#"# yaml-language-server: $schema=https://raw.githubusercontent.com/gitdamnit/opencode-plugin-lab/v1/schema/lab.config.schema.json
+version: 1
+opencode: {{ versions: [{DEFAULT_HOST}] }}
+plugins:
+  - name: "{name}"
+    source: {{ type: {kind}, path: . }}
+    # What the plugin writes in a user's project. Any other write there fails the run.
+    expectedWrites: []
+configs:
+  - {{ name: "{name}", plugins: ["{name}"] }}
 "#
     )
 }

@@ -11,7 +11,7 @@ use crate::text::printable;
 /// Print the latest run's logs
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only the logs with this in their file name, such as a plugin's name
+    /// Only this plugin's logs, or those with this in their file name
     #[arg(default_value = "", hide_default_value = true)]
     filter: String,
     #[command(flatten)]
@@ -19,17 +19,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let ((run, _), _guard) = (OutDir::existing(&args.out.out)?.latest()?, crate::github::guard_output());
-    let all = run.join("logs").read_dir().into_iter().flatten().flatten();
-    let paths = all
-        .filter(|it| it.file_name().to_string_lossy().contains(&args.filter))
-        .map(|it| it.path())
-        .sorted()
-        .collect_vec();
-    if paths.is_empty() {
-        crate::bad_input!("the latest run has no such log");
+    let ((run, report), _guard) = (OutDir::existing(&args.out.out)?.latest()?, crate::github::guard_output());
+    let logs = run.join("logs");
+    let names = logs.read_dir().into_iter().flatten().flatten().map(|it| it.file_name().to_string_lossy().into_owned());
+    let of_plugin = report.facts.trials.iter().filter(|it| it.plugins.contains(&args.filter));
+    let of_plugin = of_plugin.map(|it| run.join(&it.log)).collect_vec();
+    let (wanted, others): (Vec<_>, Vec<_>) =
+        names.sorted().partition(|name| name.contains(&args.filter) || of_plugin.contains(&logs.join(name)));
+    if wanted.is_empty() {
+        crate::bad_input!("the latest run has no such log; it has: {}", others.join(", "));
     }
-    for path in paths {
+    for path in wanted.iter().map(|name| logs.join(name)) {
         anstream::println!("==> {}\n{}", path.display(), printable(&std::fs::read_to_string(&path)?));
     }
     Ok(Exit::Passed)

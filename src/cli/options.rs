@@ -93,7 +93,7 @@ impl Target {
         Ok(match (file, profile) {
             (Some(file), _) => Some(file),
             (None, Some(name)) => Some(manifest::profile(&name, scratch)?),
-            (None, None) => manifest::manifest_in(Path::new("")),
+            (None, None) => manifest::manifest_in(Path::new(""))?,
         })
     }
 

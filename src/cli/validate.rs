@@ -38,7 +38,8 @@ pub fn run(args: Args) -> Result<Exit> {
                 (manifest.configs.len(), "configuration"),
                 (manifest.scenarios.len(), "scenario"),
             ];
-            println!("Valid: {}", counts.map(|(count, noun)| counted(count, noun)).join(", "));
+            let file = manifest.origin.map(|it| format!(" in {}", it.path.display())).unwrap_or_default();
+            println!("Valid: {}{file}", counts.map(|(count, noun)| counted(count, noun)).join(", "));
             return Ok(Exit::Passed);
         }
         Ok(it) => Validation {

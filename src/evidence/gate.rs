@@ -136,7 +136,9 @@ fn provenance(plugin: &PluginInfo, required: &Requirements) -> Vec<String> {
     let PluginInfo { name, package_name, version, .. } = plugin;
     let mut found = Vec::new();
     match plugin.dirty {
-        Some(true) if required.clean => found.push(format!("{name} had uncommitted changes")),
+        Some(true) if required.clean => found.push(format!(
+            "{name} had uncommitted changes or untracked files when it was tested; commit them and run again"
+        )),
         None if required.clean => {
             found.push(format!("{name} did not come from a git checkout, so it is not known to be clean"))
         }
@@ -144,7 +146,10 @@ fn provenance(plugin: &PluginInfo, required: &Requirements) -> Vec<String> {
     }
     let tags = [format!("v{version}"), version.clone(), format!("{package_name}@{version}")];
     if required.tag && !tags.iter().any(|tag| plugin.tags.contains(tag)) {
-        found.push(format!("the tested commit has none of the tags {}", tags.join(", ")));
+        found.push(format!(
+            "at the time of the run the commit had none of the tags {}; tag it, then run again",
+            tags.join(", ")
+        ));
     }
     found
 }

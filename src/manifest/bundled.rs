@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
+use itertools::Itertools;
 
 use super::{FILE_NAMES, suggestion};
 use crate::bad_input;
@@ -13,16 +14,16 @@ static PROFILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/profiles");
 
 /// Writes the examples under `scratch` and gives their manifest.
 pub fn examples(scratch: &Path) -> Result<PathBuf> {
-    manifest_in(&write(&EXAMPLES, scratch.join("examples"))?)
+    manifest_in(&write(&EXAMPLES, scratch.join("examples"))?)?
         .ok_or_else(|| anyhow::anyhow!("the examples have no manifest"))
 }
 
 /// The manifest of `./profiles/NAME`, or else of the bundled profile of that name.
 pub fn profile(name: &str, scratch: &Path) -> Result<PathBuf> {
-    if let Some(local) = manifest_in(&Path::new("profiles").join(name)) {
+    if let Some(local) = manifest_in(&Path::new("profiles").join(name))? {
         return Ok(local);
     }
-    match manifest_in(&write(&PROFILES, scratch.join("profiles"))?.join(name)) {
+    match manifest_in(&write(&PROFILES, scratch.join("profiles"))?.join(name))? {
         Some(bundled) => Ok(bundled),
         None => bad_input!(
             "unknown profile `{name}`{}",
@@ -31,8 +32,15 @@ pub fn profile(name: &str, scratch: &Path) -> Result<PathBuf> {
     }
 }
 
-pub fn manifest_in(folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+/// With two, one's scenarios would silently go untested.
+pub fn manifest_in(folder: &Path) -> Result<Option<PathBuf>> {
+    match FILE_NAMES.iter().map(|name| folder.join(name)).filter(|path| path.is_file()).at_most_one() {
+        Ok(manifest) => Ok(manifest),
+        Err(several) => bad_input!(
+            "{} are both here; keep one, or name it with --manifest",
+            several.take(2).map(|it| it.display().to_string()).join(" and ")
+        ),
+    }
 }
 
 fn write(files: &Dir, into: PathBuf) -> Result<PathBuf> {

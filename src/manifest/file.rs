@@ -68,7 +68,7 @@ pub struct ManifestFile {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct HostsFile {
-    /// One host: an exact version, a range or `latest`. Default: 2.2.5.
+    /// One host: an exact version, a range or `latest`. Default: 2.2.5. For several, use `versions`.
     pub version: Option<String>,
     /// Several hosts.
     pub versions: Vec<TextOr<HostRequest>>,

@@ -8,6 +8,7 @@ use super::document::Document;
 use crate::exit::BadInput;
 
 const MOST_SHOWN: usize = 100;
+const MOST_LISTED: usize = 20;
 
 pub struct Problems<'a> {
     document: &'a Document,
@@ -74,10 +75,17 @@ impl<'a> Problems<'a> {
 /// "; did you mean …?" for the closest of `known`, or else the list of them.
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
-    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    let likeness = |other: &str| {
+        let last_part = other.rsplit('.').next().unwrap_or(other);
+        let to = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+        to(other).max(to(last_part))
+    };
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(closest) if likeness(closest) > 0.8 => format!("; did you mean `{closest}`?"),
-        Some(_) => format!("; expected one of {}", known.iter().take(20).join(", ")),
+        Some(_) => {
+            let more = if known.len() > MOST_LISTED { ", …" } else { "" };
+            format!("; expected one of {}{more}", known.iter().take(MOST_LISTED).join(", "))
+        }
         None => String::new(),
     }
 }

@@ -202,6 +202,7 @@ impl<'a> Planner<'a> {
 }
 
 fn planned(label: String, trial: Trial) -> Planned {
-    let label = if trial.tuned || trial.work != Work::Visits { label } else { format!("{label}, untuned") };
+    let label =
+        if trial.tuned || matches!(trial.work, Work::Extension(_)) { label } else { format!("{label}, untuned") };
     Planned { key: crate::digest::of_value(&trial), label, trial }
 }

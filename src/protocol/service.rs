@@ -17,7 +17,7 @@ pub struct Service {
     /// The variable that receives the service's loopback URL.
     #[schemars(regex(pattern = r"^[A-Za-z_][A-Za-z0-9_]*$"))]
     pub url_env: Option<String>,
-    /// Host names that reach the service over HTTP and HTTPS.
+    /// Lower-case host names, with no scheme or port, that reach the service over HTTP and HTTPS.
     #[serde(default)]
     #[schemars(inner(regex(pattern = r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$")))]
     pub hosts: Vec<String>,
@@ -88,6 +88,8 @@ pub struct Receipt {
     pub headers: BTreeMap<String, String>,
     pub body: String,
     pub body_truncated: bool,
+    /// No route fitted and nothing stands behind the routes, so it got 404.
+    pub unrouted: bool,
 }
 
 /// The requests of one step.

@@ -1,6 +1,6 @@
 //! What changed between two reports.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -104,33 +104,50 @@ fn counterpart<'a>(host: &'a str, old: &'a Report, new: &Report) -> &'a str {
         .unwrap_or(host)
 }
 
+/// What a run did not look at has not changed.
 fn inventory_changes(old: &Report, new: &Report) -> Vec<InventoryChange> {
-    let before: BTreeMap<_, _> =
-        old.facts.inventory.iter().map(|it| ((it.plugin.as_str(), it.host.as_str()), entries(it))).collect();
-    let compare = |now: &Inventory| {
-        let earlier = before.get(&(now.plugin.as_str(), counterpart(&now.host, old, new))).cloned().unwrap_or_default();
-        let current = entries(now);
+    let change = |of: &Inventory, earlier: BTreeSet<String>, current: BTreeSet<String>| {
         (earlier != current).then(|| InventoryChange {
-            plugin: now.plugin.clone(),
-            host: now.host.clone(),
+            plugin: of.plugin.clone(),
+            host: of.host.clone(),
             added: current.difference(&earlier).cloned().collect(),
             removed: earlier.difference(&current).cloned().collect(),
         })
     };
-    let vanished = (before.iter())
-        .filter(|((plugin, _), entries)| {
-            !entries.is_empty() && new.facts.inventory.iter().all(|it| it.plugin != *plugin)
-        })
-        .map(|((plugin, host), entries)| InventoryChange {
-            plugin: (*plugin).to_owned(),
-            host: (*host).to_owned(),
-            added: Vec::new(),
-            removed: entries.iter().cloned().collect(),
-        });
-    new.facts.inventory.iter().filter_map(compare).chain(vanished).collect()
+    let present = new.facts.inventory.iter().filter_map(|now| {
+        let host = counterpart(&now.host, old, new);
+        match old.facts.inventory.iter().find(|it| it.plugin == now.plugin && it.host == host) {
+            Some(was) => {
+                let with_hooks = records_hooks(old, was) && records_hooks(new, now);
+                change(now, entries(was, with_hooks), entries(now, with_hooks))
+            }
+            None if lacks(old, &now.plugin) => change(now, BTreeSet::new(), entries(now, true)),
+            None => None,
+        }
+    });
+    let vanished = old.facts.inventory.iter().filter(|was| lacks(new, &was.plugin));
+    present.chain(vanished.filter_map(|was| change(was, entries(was, true), BTreeSet::new()))).collect()
 }
 
-fn entries(inventory: &Inventory) -> BTreeSet<String> {
+/// Whether the plugin is not in the manifest or did not load, as opposed to not having been selected.
+fn lacks(report: &Report, plugin: &str) -> bool {
+    let facts = &report.facts;
+    let is_declared = facts.environment.manifest.plugins.iter().any(|it| it == plugin);
+    let is_broken = facts.results().any(|(_, it)| {
+        it.plugin.as_deref() == Some(plugin)
+            && is_failure(it)
+            && !["scenario", "extension"].iter().any(|own| it.check.starts_with(own))
+    });
+    facts.inventory.iter().all(|it| it.plugin != plugin) && (is_broken || !is_declared)
+}
+
+/// Tiers that send no prompt record none.
+fn records_hooks(report: &Report, inventory: &Inventory) -> bool {
+    !inventory.hooks.is_empty()
+        || report.facts.environment.requested.is_full_tier() && report.facts.environment.requested.suite.is_none()
+}
+
+fn entries(inventory: &Inventory, with_hooks: bool) -> BTreeSet<String> {
     let lists = [
         ("command", &inventory.commands),
         ("agent", &inventory.agents),
@@ -142,7 +159,7 @@ fn entries(inventory: &Inventory) -> BTreeSet<String> {
     (lists.into_iter().flat_map(|(kind, names)| names.iter().map(move |name| (kind, name))))
         .chain(inventory.id.iter().map(|id| ("id", id)))
         .chain(inventory.tools.iter().map(|it| (if it.code_mode { "code-mode tool" } else { "tool" }, &it.id)))
-        .chain(inventory.hooks.iter().map(|it| ("hook", &it.name)))
+        .chain(inventory.hooks.iter().filter(|_| with_hooks).map(|it| ("hook", &it.name)))
         .map(|(kind, name)| format!("{kind} {name}"))
         .collect()
 }
@@ -192,6 +209,20 @@ mod tests {
         advisory.finding.as_mut().unwrap().advisory = true;
         let diff = Diff::between(&samples::report(vec![passed("a")]), &samples::report(vec![advisory]));
         assert_eq!(titles(&diff), [("Regressed", vec!["a"])]);
+    }
+
+    #[test]
+    fn a_partial_run_loses_nothing_that_it_did_not_look_at() {
+        let mut whole = samples::report(vec![passed("a")]);
+        whole.facts.environment.manifest.plugins = vec!["notes".into()];
+        let mut smoke = whole.clone();
+        smoke.facts.environment.requested.tier = "smoke".into();
+        whole.facts.inventory[0].hooks = vec![crate::report::HookEntry { name: "session.prompt".into(), fired: true }];
+        let mut scenarios = smoke.clone();
+        scenarios.facts.inventory.clear();
+        for partial in [&smoke, &scenarios] {
+            assert!(Diff::between(&whole, partial).is_empty() && Diff::between(partial, &whole).is_empty());
+        }
     }
 
     #[test]

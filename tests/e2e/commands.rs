@@ -80,6 +80,7 @@ fn explain_takes_the_ids_of_a_report() {
         lab.cli(&["explain", id]).exits(0).says(part);
     }
     lab.cli(&["explain", "runtime.clenup"]).exits(2).says("did you mean `runtime.cleanup`?");
+    lab.cli(&["explain", "write-boundaries"]).exits(2).says("did you mean `runtime.write-boundaries`?");
     lab.cli(&["completions", "bash"]).exits(0).says("--opencode");
 }
 

@@ -33,6 +33,7 @@ fn an_expectation_that_cannot_fail_is_an_error() {
         ("{ prompt: hi, expect: { file: [{ path: a, exist: false }] } }", "did you mean `exists`?"),
         ("{ prompt: hi, expect: { result: { notContains: x } } }", "goes only with call, shell"),
         ("{ prompt: hi, expect: { service: { name: api, count: 0 } } }", "unknown service `api`"),
+        ("{ shell: ls, expect: { result: done } }", "expected an object (its keys: contains, "),
         ("{ prompt: hi, shell: ls, expect: { log: { contains: x } } }", "one action"),
     ] {
         lab.manifest("", &format!("scenarios:\n  - name: s\n    steps:\n      - {step}\n"))
@@ -50,7 +51,16 @@ fn a_manifest_reads_the_same_however_it_was_saved() {
     lab.write("lab.config.yaml", format!("\u{feff}{}", lab.read("lab.config.yaml").replace('\n', "\r\n")));
     assert_eq!(lab.cli(&["discover"]).text, clean);
     lab.write("lab.config.yaml", b"version: 1\nname: caf\xe9\n").cli(&["discover"]).exits(2).says("UTF-8");
-    lab.write("lab.config.json", r#"{ "version": 1, "version": 1 }"#).cli(&["discover"]).exits(2).says("duplicate key");
+    lab.write("twice.json", r#"{ "version": 1, "version": 1 }"#)
+        .cli(&["discover", "--manifest", "twice.json"])
+        .exits(2)
+        .says("duplicate key");
+}
+
+#[test]
+fn neither_of_two_manifests_is_passed_over() {
+    let lab = Lab::new();
+    lab.manifest("", "").write("lab.config.json", "{}").run(&[]).exits(2).says("lab.config.json and lab.config.yaml");
 }
 
 #[test]

@@ -86,7 +86,7 @@ scenarios:
         "3",
     ]);
     assert_eq!(
-        ran.exits(1).passed("scenario.sends").failed_ids(),
+        ran.exits(1).says("a route of api for GET /").passed("scenario.sends").failed_ids(),
         ["scenario.listens", "scenario.sends-late", "scenario.counts-again"]
     );
 }

@@ -1,5 +1,6 @@
 //! Holds a step's expectations against what happened, and against the sandbox as it is now.
 
+use std::io::ErrorKind::NotFound;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use serde_json::Value;
 use super::matching::{self, holds, unmet};
 use crate::agent::host::turn::code_mode_tools;
 use crate::agent::host::{Host, dialect};
+use crate::agent::model::Model;
 use crate::agent::trial::Surroundings;
 use crate::agent::{files, processes};
 use crate::protocol::observation::{Registered, Unmet};
@@ -77,7 +79,7 @@ impl Scene<'_> {
             all.extend(matching::text("the log", wanted, &record.recent.text(), record.recent.is_whole()));
         }
         let receipts = self.around.services.receipts.lock().unwrap();
-        all.extend(expect.service.iter().flat_map(|wanted| matching::receipts(wanted, &receipts)));
+        all.extend(expect.service.iter().flat_map(|wanted| super::receipts::compare(wanted, &receipts)));
         all
     }
 
@@ -95,21 +97,8 @@ impl Scene<'_> {
                 .flat_map(|wanted| matching::text("what the model was sent", wanted, &sent(), !heard.truncated)),
         );
         if let Some(ToolsMatch { offered, not_offered }) = &expect.tools {
-            let in_code = heard
-                .requests
-                .iter()
-                .flat_map(|it| code_mode_tools(it, &self.happened.tools))
-                .flat_map(|it| it.code_path.last().into_iter().chain([&it.id]))
-                .cloned();
-            let names: Vec<String> = heard
-                .requests
-                .iter()
-                .flat_map(|it| it.direct_tools())
-                .map(|it| it.id)
-                .chain(in_code)
-                .sorted()
-                .dedup()
-                .collect();
+            drop(heard);
+            let names = offered_tools(&self.around.model, &self.happened.tools);
             let is_offered = |name: &&String| {
                 names.contains(name) || names.contains(&dialect(self.around.trial).translate(name, Value::Null).0)
             };
@@ -128,6 +117,18 @@ impl Scene<'_> {
     }
 }
 
+/// Every name by which the model could have called a tool during the step.
+pub fn offered_tools(model: &Model, registered: &Registered) -> Vec<String> {
+    let heard = model.heard.lock().unwrap();
+    let direct = heard.requests.iter().flat_map(|it| it.direct_tools()).map(|it| it.id);
+    let in_code = heard.requests.iter().flat_map(|it| code_mode_tools(it, registered));
+    direct
+        .chain(in_code.flat_map(|it| it.code_path.last().into_iter().chain([&it.id])).cloned())
+        .sorted()
+        .dedup()
+        .collect()
+}
+
 fn file_unmet(wanted: &FileMatch) -> Vec<Unmet> {
     let name = &wanted.path;
     let path = name
@@ -137,7 +138,12 @@ fn file_unmet(wanted: &FileMatch) -> Vec<Unmet> {
         (Ok(metadata), true) => metadata,
         (Err(_), false) => return Vec::new(),
         (Ok(_), false) => return vec![unmet(format!("{name} not to exist"), "it exists")],
-        (Err(error), true) => return vec![unmet(format!("{name} to exist"), error.kind().to_string())],
+        (Err(error), true) => {
+            return vec![unmet(
+                format!("{name} to exist"),
+                if error.kind() == NotFound { "it does not".to_owned() } else { error.to_string() },
+            )];
+        }
     };
     let mut all = Vec::new();
     let mode = format!("{:03o}", metadata.permissions().mode() & 0o777);

@@ -2,6 +2,7 @@
 
 mod expect;
 mod matching;
+mod receipts;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -19,8 +20,7 @@ use crate::protocol::scenario::{Answer, Call, Step};
 use crate::protocol::service::Receipts;
 use crate::protocol::shapes::TextOr;
 use crate::protocol::{Script, paths};
-use crate::{pattern, text};
-use expect::{Happened, Scene};
+use expect::{Happened, Scene, offered_tools};
 
 struct Runner<'a, 's> {
     around: &'a mut Surroundings<'s>,
@@ -42,11 +42,13 @@ pub fn run(steps: &[Step], around: &mut Surroundings) -> Result<()> {
             runner.forget();
         }
         journal.lock().enter(Stage::Step(step.label()));
-        let unmet = match loaded.unwrap_or(Ok(())).and_then(|()| runner.act(step)) {
+        let mut unmet = match loaded.unwrap_or(Ok(())).and_then(|()| runner.act(step)) {
             Ok(happened) => runner.await_expectations(step, &happened),
             Err(actual) => vec![Unmet { expected: "the step to run".to_owned(), actual }],
         };
-        let (is_met, receipts) = (unmet.is_empty(), masked(runner.around.services.receipts.lock().unwrap().clone()));
+        let is_met = unmet.is_empty();
+        let receipts = receipts::masked(runner.around.services.receipts.lock().unwrap().clone());
+        unmet.splice(0..0, receipts::unrouted(&receipts).filter(|_| !is_met));
         journal.lock().seen.steps.push(StepSeen { unmet, receipts });
         if !is_met {
             journal.lock().mark_failed(&Stage::Step(step.label()));
@@ -241,7 +243,9 @@ fn take_turn(step: &Step, session: &Session, services: &mut Services) -> Result<
     }
     let mut happened = outcome_of(&turn.attempt, host)?;
     if let Some(tool) = turn.not_offered.first() {
-        return Err(format!("the model was not offered a tool named {tool}"));
+        let own = host.probe(|probe| probe.tools.get(&session.project.api.folder).cloned().unwrap_or_default());
+        let offered = offered_tools(&host.model, &own).join(", ");
+        return Err(format!("the model was not offered a tool named {tool}; it has {offered}"));
     }
     let failed = turn
         .calls
@@ -255,21 +259,4 @@ fn take_turn(step: &Step, session: &Session, services: &mut Services) -> Result<
     }
     happened.result = turn.calls.last().filter(|_| happened.error.is_none()).map(|it| it.result.clone());
     Ok(happened)
-}
-
-/// Expectations see receipts as they came; the record must not.
-fn masked(mut receipts: Receipts) -> Receipts {
-    let field = pattern!(r#"(?i)((?:key|token|secret|password|signature)"?\s*[=:]\s*"?)[^"&\s,}]+"#);
-    for receipt in &mut receipts.received {
-        let is_secret = |name: &str| pattern!("auth|cookie|key|token|secret|signature|password").is_match(name);
-        receipt
-            .headers
-            .iter_mut()
-            .filter(|(name, _)| is_secret(name))
-            .for_each(|(_, value)| *value = text::MASK.to_owned());
-        for text in [&mut receipt.query, &mut receipt.body] {
-            *text = text::clip(&field.replace_all(text, format!("${{1}}{}", text::MASK)), 4000);
-        }
-    }
-    receipts
 }

@@ -32,7 +32,7 @@ impl Front {
         self.served.lock().unwrap().fill(0);
     }
 
-    fn receipt(&self, request: &Request) {
+    fn receipt(&self, request: &Request, unrouted: bool) {
         let mut receipts = self.receipts.lock().unwrap();
         if receipts.received.len() >= MOST_RECEIPTS
             || receipts.received.iter().map(|it| it.body.len()).sum::<usize>() > MOST_KEPT_BYTES
@@ -54,6 +54,7 @@ impl Front {
             body: String::from_utf8_lossy(&body[..body.len().min(LARGEST_KEPT_BODY)]).into_owned(),
             // A compressed body cannot be searched either.
             body_truncated: body.len() > LARGEST_KEPT_BODY || request.headers().contains_key("content-encoding"),
+            unrouted,
         });
     }
 
@@ -70,8 +71,9 @@ impl Front {
 
 impl Handler for Front {
     async fn handle(&self, request: Request) -> Option<Response> {
-        self.receipt(&request);
-        match (self.scripted(&request), self.backend_port) {
+        let scripted = self.scripted(&request);
+        self.receipt(&request, scripted.is_none() && self.backend_port.is_none());
+        match (scripted, self.backend_port) {
             (Some(scripted), _) => respond(scripted).await,
             (None, Some(port)) => forward(request, port).await,
             (None, None) => {

@@ -14,7 +14,11 @@ pub const CHECK: Check = Check {
 fn run(view: &View) -> Outcome {
     let issue = |path: String| {
         let message = format!("it wrote {path} in the project");
-        if view.has_manifest { Issue::fail(message) } else { Issue::warn(message) }
+        if view.has_manifest {
+            Issue::fail(format!("{message}, and the manifest's `expectedWrites` does not list it"))
+        } else {
+            Issue::warn(message)
+        }
     };
     Outcome::unless(view.undeclared_writes(Place::Project).map(issue), "no undeclared write")
 }
