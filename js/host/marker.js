@@ -2,6 +2,7 @@
 // plugins registered and which hook was entered but never left, without touching the plugins themselves.
 import { createRequire } from "node:module";
 import { report } from "./probe.js";
+import "./timers.js";
 
 /** @typedef {"first" | "last"} Position */
 /**
@@ -111,7 +112,9 @@ function noteTools(position, project, tools) {
  */
 function noteHook(position, hook, event) {
   report({ kind: position === "first" ? "enter" : "leave", hook });
-  const stack = event?.error?.error?.stack;
+  const error = event?.error?.error;
+  // Bun's syntax errors have no stack.
+  const stack = error?.name === "BuildMessage" ? `BuildMessage: ${error.message}` : error?.stack;
   if (position === "first" && typeof stack === "string") report({ kind: "stack", stack });
 }
 

@@ -68,6 +68,11 @@ export function v2({ default: plugin }) {
   return { id: plugin.id, [key]: (/** @type {object} */ context) => plugin[key](recordingContext(context)) };
 }
 
+const V1_TABLES = ["tool", "auth", "provider"];
+
+/** @param {any} value */
+const holdsCode = (value) => Object.values(value ?? {}).some((it) => typeof (it?.execute ?? it) === "function");
+
 /** @param {Record<string, any>} module */
 export function v1(module) {
   /** @type {Callable[]} */
@@ -81,6 +86,8 @@ export function v1(module) {
       for (const [name, value] of Object.entries(hooks ?? {})) {
         const earlier = merged[name];
         if (typeof value !== "function") {
+          // Hooks or tools under a key that the host does not read.
+          if (!V1_TABLES.includes(name) && holdsCode(value)) report({ kind: "hook", hook: name, fired: false });
           merged[name] = typeof value === "object" ? { ...earlier, ...value } : value;
           continue;
         }

@@ -1,5 +1,6 @@
 //! Makes up arguments that satisfy a tool's JSON Schema, and that point at nothing but the lab's own samples.
 
+use itertools::Itertools;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::{Map, Value, json};
 
@@ -10,22 +11,39 @@ use crate::protocol::paths::{SAMPLE, SAMPLE_FILE};
 const DEEPEST: usize = 8;
 const LONGEST: u64 = 64;
 
+/// Of an `enum`'s values or a union's members.
+const MOST_CHOICES: usize = 12;
+
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fill {
+enum Fill {
     Required,
     Everything,
 }
 
-pub fn generate(schema: &Value, fill: Fill) -> Value {
-    match (Generator { root: schema, fill }).value(schema, "", 0, 0) {
+/// The required arguments alone, then all of them, once for each choice that the schema offers.
+pub fn generate(schema: &Value) -> Vec<Value> {
+    let choices = (0..most_choices(schema).clamp(1, MOST_CHOICES)).map(|choice| (Fill::Everything, choice));
+    let arguments = |(fill, choice)| match (Generator { root: schema, fill, choice }).value(schema, "", 0, 0) {
         object @ Value::Object(_) => object,
         _ => json!({}),
-    }
+    };
+    [(Fill::Required, 0)].into_iter().chain(choices).map(arguments).unique().collect()
+}
+
+fn most_choices(schema: &Value) -> usize {
+    let own = ["enum", "anyOf", "oneOf"].iter().filter_map(|key| schema[key].as_array());
+    let inner = schema.as_object().into_iter().flat_map(Map::values).chain(schema.as_array().into_iter().flatten());
+    own.map(|all| all.iter().filter(|it| it["type"] != "null").count())
+        .chain(inner.map(most_choices))
+        .max()
+        .unwrap_or(0)
 }
 
 struct Generator<'a> {
     root: &'a Value,
     fill: Fill,
+    /// Which value of each `enum` and member of each union to take.
+    choice: usize,
 }
 
 impl Generator<'_> {
@@ -37,7 +55,7 @@ impl Generator<'_> {
         if let Some(simpler) = self.simplified(schema) {
             return self.value(&simpler, name, depth + 1, variant);
         }
-        let listed = schema["enum"].as_array().and_then(|all| all.get(variant % all.len().max(1)));
+        let listed = schema["enum"].as_array().and_then(|all| all.get((variant + self.choice) % all.len().max(1)));
         let suggested = [&schema["default"], &schema["examples"][0]]
             .into_iter()
             .find(|it| !it.is_null() && variant == 0 && depth > 0);
@@ -70,7 +88,10 @@ impl Generator<'_> {
         let parts = match merged.shift_remove(key)? {
             Value::String(reference) => Vec::from_iter(self.root.pointer(reference.trim_start_matches('#')).cloned()),
             Value::Array(all) if key == "allOf" => all,
-            Value::Array(choices) => Vec::from_iter(choices.into_iter().min_by_key(|it| it["type"] == "null")),
+            Value::Array(choices) => {
+                let real = choices.iter().filter(|it| it["type"] != "null").cycle().nth(self.choice);
+                Vec::from_iter(real.or(choices.first()).cloned())
+            }
             _ => Vec::new(),
         };
         for (key, value) in parts.iter().filter_map(Value::as_object).flatten() {
@@ -139,6 +160,7 @@ fn string(schema: &Value, name: &str, variant: usize) -> String {
             format!("https://{SAMPLE}.invalid/{variant}")
         }
         _ if variant > 0 => format!("{variant}-{SAMPLE}"),
+        _ if pattern!("^(out|dest|save|export)").is_match(&name) => SAMPLE.to_owned(),
         _ if pattern!("(dir|directory|folder|cwd|root)$").is_match(&name) => ".".to_owned(),
         _ if pattern!("(path|file|filename)s?$").is_match(&name) => SAMPLE_FILE.to_owned(),
         _ => SAMPLE.to_owned(),
@@ -208,6 +230,14 @@ mod tests {
         })
     }
 
+    #[test]
+    fn each_action_is_tried() {
+        let action = json!({ "anyOf": [{ "const": "list" }, { "type": "null" }, { "const": "add" }] });
+        let schema = json!({ "properties": { "action": action, "order": { "enum": ["up"] } }, "required": ["action"] });
+        let all = |action| json!({ "action": action, "order": "up" });
+        assert_eq!(generate(&schema), [json!({ "action": "list" }), all("list"), all("add")]);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 128, ..Default::default() })]
 
@@ -216,8 +246,7 @@ mod tests {
             let node = json!({ "type": "object", "properties": { "children": { "type": "array", "items": { "$ref": "#/$defs/node" } } } });
             let schema = json!({ "type": "object", "properties": { "it": member }, "required": ["it"], "$defs": { "node": node } });
             let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
-            for fill in [Fill::Required, Fill::Everything] {
-                let arguments = generate(&schema, fill);
+            for arguments in generate(&schema) {
                 prop_assert!(validator.is_valid(&arguments), "{arguments}");
             }
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::arguments::{self, Fill};
+use super::arguments;
 use super::host::turn::{Line, ScriptedCall, Session};
 use super::host::{Host, Project};
 use super::mcp;
@@ -49,6 +49,9 @@ impl<'a> Exercise<'a> {
         let session = self.session(false)?;
         let calls = [
             ("read", json!({ "path": SAMPLE_FILE })),
+            ("write", json!({ "path": format!("{SAMPLE}-new.txt"), "content": format!("{SAMPLE}\n") })),
+            // Fails, so that hooks meet an error too.
+            ("edit", json!({ "path": SAMPLE_FILE, "oldString": "not in the file", "newString": SAMPLE })),
             ("shell", json!({ "command": HARMLESS_COMMAND })),
             (mcp::TOOL, json!({ "text": SAMPLE })),
         ];
@@ -131,11 +134,7 @@ impl<'a> Exercise<'a> {
             _ if declared.skip => Err("the manifest skips it"),
             (Some(input), _) => Ok(vec![input.into()]),
             (None, None) if is_builtin => Err("it is a built-in tool"),
-            (None, schema) => Ok([Fill::Required, Fill::Everything]
-                .iter()
-                .map(|fill| arguments::generate(schema.as_ref().unwrap_or(&Value::Null), *fill))
-                .dedup()
-                .collect()),
+            (None, schema) => Ok(arguments::generate(schema.as_ref().unwrap_or(&Value::Null))),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::tap::Sink;
 use crate::protocol::observation::{ErrorKind, HostError, Interval, Observation, OutputLine, Stage};
@@ -66,6 +66,9 @@ pub struct Record {
     pub has_read_memory: bool,
     /// How many errors there were when the latest project began to load.
     pub errors_before_setup: usize,
+    latest_destination: Option<(String, Instant)>,
+    /// Inside a record that the host prints over several lines.
+    in_host_block: bool,
     markers: Vec<String>,
     started: Instant,
 }
@@ -82,6 +85,8 @@ impl Journal {
             child_env: None,
             has_read_memory: false,
             errors_before_setup: 0,
+            latest_destination: None,
+            in_host_block: false,
             markers,
             started: Instant::now(),
         })))
@@ -123,8 +128,21 @@ impl Record {
         if self.seen.errors.iter().filter(|it| it.kind == kind).count() < MOST_ERRORS {
             let (message, cause, subject) =
                 (text::clip(message, 1000), text::clip(cause, 4000), text::clip(subject, 1000));
-            self.seen.errors.push(HostError { stage: self.stage.clone(), kind, message, cause, subject });
+            let (stage, after_dialling) = (self.stage.clone(), self.dialled_within(Duration::from_millis(500)));
+            self.seen.errors.push(HostError { stage, kind, message, cause, subject, after_dialling });
         }
+    }
+
+    /// Notes a host name or an address outside the sandbox.
+    pub fn dial(&mut self, destination: String) {
+        if self.seen.destinations.len() < MOST_EVENTS {
+            self.seen.destinations.insert(destination.clone());
+        }
+        self.latest_destination = Some((destination, Instant::now()));
+    }
+
+    pub fn dialled_within(&self, span: Duration) -> Option<String> {
+        self.latest_destination.clone().filter(|(_, when)| when.elapsed() < span).map(|(name, _)| name)
     }
 
     /// Takes one line of the host's stdout or stderr.
@@ -138,6 +156,13 @@ impl Record {
             && let Some(found) = pattern!(r"server listening on (http://\S+)").captures(&line)
         {
             self.url = Some(found[1].to_owned());
+            return;
+        }
+        // V2 announces a local MCP server on stdout, outside its log.
+        if stream == "stdout"
+            && (self.in_host_block || pattern!(r"^\[[\d:.]+\] INFO \(#\d+\): spawning process \{$").is_match(&line))
+        {
+            self.in_host_block = line != "}";
             return;
         }
         // A plugin's output need not end its line before the host's next record starts.

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::exercise::exercise;
+use super::host::probe::Timer;
 use super::host::{Host, Outcome, Project};
 use super::processes::{running_except, wait_for};
 use crate::host::Generation;
@@ -46,6 +47,10 @@ fn visit_all(trial: &Trial, host: &Host, services: &[i32], all: &mut Vec<VisitSe
         if trial.visits.get(index + 1).is_some_and(|next| next.overlaps) {
             continue;
         }
+        // Each plugin has a trial of its own, so one that it shares need not wait again.
+        if trial.visits[0].depth == Depth::Full && trial.visits[0].entries.len() == 1 {
+            all[0].not_exercised.extend(await_timers(host));
+        }
         while let Some((index, project)) = open.pop() {
             let seen = &mut all[index];
             let ending = dispose(host, &project);
@@ -86,6 +91,9 @@ pub fn open(host: &Host, project: &Project, visit: &Visit) -> VisitSeen {
         Ok(())
     };
     seen.setup = host.conclude(look());
+    if matches!(seen.setup, Ending::Hung(_)) {
+        seen.retrying = host.journal.lock().dialled_within(api.deadline / 2);
+    }
     if !visit.entries.is_empty() && !any_active(&seen) {
         host.journal.lock().mark_failed(&Stage::Setup);
     }
@@ -95,6 +103,30 @@ pub fn open(host: &Host, project: &Project, visit: &Visit) -> VisitSeen {
 pub fn dispose(host: &Host, project: &Project) -> Ending {
     host.enter(Stage::Cleanup);
     host.conclude(project.dialect.dispose(host, &project.api.within(host.timeouts.cleanup.duration())))
+}
+
+/// Lets the timers that are set by now fire once. Says so if one is too long for that.
+fn await_timers(host: &Host) -> Option<String> {
+    /// For what a timer starts to go wrong, and for the host to log it.
+    const AFTERMATH_MS: i64 = 150;
+    let longest = host.timeouts.timers.duration();
+    let is_pending = |it: &Timer| {
+        jiff::Timestamp::now().as_millisecond() < it.set_at_ms.saturating_add(i64::from(it.delay_ms) + AFTERMATH_MS)
+    };
+    let (awaited, too_long): (Vec<Timer>, Vec<Timer>) = host.probe(|probe| {
+        let pending = probe.timers.values().copied().filter(is_pending);
+        pending.partition(|it| Duration::from_millis(it.delay_ms.into()) <= longest)
+    });
+    if !awaited.is_empty() {
+        host.enter(Stage::Timers);
+        wait_for(longest + Duration::from_millis(AFTERMATH_MS as u64), || {
+            let waits =
+                host.probe(|probe| awaited.iter().any(|it| is_pending(it) && probe.timers.contains_key(&it.id)));
+            (!waits || host.has_crashed(Duration::ZERO)).then_some(())
+        });
+    }
+    let shortest = too_long.iter().map(|it| it.delay_ms).min()?;
+    Some(format!("a timer of {} s: longer than `timeouts.timers`", f64::from(shortest) / 1000.0))
 }
 
 /// A child counts as long-lived only if it is still there a moment later.

@@ -3,37 +3,53 @@
 use itertools::Itertools;
 
 use crate::pattern;
-use crate::protocol::observation::{Attempt, Ending};
 use crate::protocol::paths;
+
+/// Whether the text holds a value that the lab made up, in whatever spelling a plugin gave it.
+pub fn is_made_up(text: &str) -> bool {
+    pattern!("(?i)lab.?sample").is_match(text)
+}
 
 /// The hosts pass on only an error's message, so this goes by the engine's wording.
 pub fn is_programming_error(error: &str) -> bool {
-    // Below the first line, an error about a made-up argument may quote whatever running that argument gave.
-    let error = if error.contains(paths::SAMPLE) { error.lines().next().unwrap_or_default() } else { headline(error) };
     // A file that the package should have held.
-    if pattern!(r"ENOENT.*/lab/work/kept/").is_match(error) {
-        return !error.contains(paths::SAMPLE);
+    let mut missing = pattern!(r"(?:ENOENT.*|Cannot find module .)(/lab/work/kept/\S*)").captures_iter(headline(error));
+    if let Some(found) = missing.next() {
+        return !is_made_up(&found[1]);
     }
-    // How authors word an unset variable, and what a made-up argument gives when it is run as code.
-    if pattern!(r"^(Error: )?[A-Z_]+_(KEY|TOKEN|SECRET|PASSWORD|URL) is not defined|\blab is not defined")
+    // Below the first line, an error about a made-up argument may quote whatever running that argument gave.
+    let error = if is_made_up(error) { error.lines().next().unwrap_or_default() } else { headline(error) };
+    // How authors word an unset variable, and what is said of a made-up argument as a name or as code.
+    let is_rejection = pattern!(concat!(
+        r"^(Error: )?[A-Z][A-Z\d]*(_[A-Z\d]+)*_(KEY|TOKEN|SECRET|PASSWORD|UR[LI]|HOST|ENDPOINT|USER(NAME)?|EMAIL|ID) is not defined",
+        r#"|\blab is not defined|(?i:lab.?sample)\S* is not|Cannot find (module|package) \S*(?i:lab.?sample)"#,
+    ));
+    !is_rejection.is_match(error)
+        && pattern!(concat!(
+            r"\bReferenceError\b|(?m)(^|: )[\w$]+ is not defined$|Can't find variable|is not a (function|constructor)",
+            r"|(undefined|null) is not an [oO]bject|\((evaluating|near) '|is not iterable|Cannot (read|set) propert",
+            r"|Cannot destructure|cannot be destructured|before initialization|Cannot access (uninitialized|invalid private)",
+            r"|Attempted to assign to readonly|object that is not extensible|Maximum call stack|Spread syntax requires",
+            r"|Cannot call a class constructor|not be null or undefined|Cannot convert (undefined or null|a symbol)",
+            r"|JSON\.stringify cannot serialize|Invalid mix of BigInt|Right hand side of instanceof|(^|: )No default value$",
+            r#"|[rR]educe of empty array|Invalid regular expression: |Unexpected identifier "undefined"|\.prototype\.\w+ (argument|requires)"#,
+            // Node's functions, given a value of the wrong type.
+            r"|(argument|property) must be (of type|an instance of)|path must be a string or a file descriptor",
+            // An import that cannot be found or parsed.
+            r"|Cannot find (module|package)|Export named .* not found|\d+ errors building |^BuildMessage: |^Unexpected [;,)}\]]$",
+        ))
         .is_match(error)
-    {
-        return false;
-    }
-    pattern!(concat!(
-        r"\bReferenceError\b|(?m)(^|: )[\w$]+ is not defined$|Can't find variable|is not a (function|constructor)",
-        r"|(undefined|null) is not an [oO]bject|is not iterable|Cannot (read|set) propert|Cannot destructure|cannot be destructured",
-        r"|before initialization|Cannot access uninitialized|Attempted to assign to readonly|Maximum call stack",
-        r"|Cannot find (module|package)|Export named .* not found|Spread syntax requires|Cannot call a class constructor",
-        r"|not be null or undefined|Cannot convert undefined or null|must be of type .*(got|Received) undefined",
-    ))
-    .is_match(error)
+}
+
+/// Takes an error with its class in front, as in a stack.
+pub fn is_of_an_engine_class(error: &str) -> bool {
+    pattern!(r"^(Type|Syntax|Range|Reference|URI)Error\b").is_match(error)
 }
 
 /// The host's own code tripping over what a tool returned.
 pub fn is_wrong_shape(error: &str) -> bool {
     pattern!(concat!(
-        r#"evaluating '"output" ?in |(?i)tool (result|returned|did not return)[^\n]*output"#,
+        r#"evaluating '"output" ?in |(?i)tool (result|returned|did not return)[^\n]*output|^the host could not store"#,
         r"|evaluating '[\w$]{1,2}\.(split|output)'|^[\w$]{1,2}\.split is not a function|^[\w$.]{1,12}\.(map|flatMap|filter) is not a function\. \(In '[\w$]{1,2}[.(]",
     ))
     .is_match(error)
@@ -43,8 +59,10 @@ pub fn sounds_offline(error: &str) -> bool {
     pattern!(concat!(
         r"(?i)ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|ConnectionRefused|FailedToOpenSocket|getaddrinfo|unable to connect",
         r"|typo in the url|fetch failed|failed to (fetch|connect)|could not resolve|connection (error|closed)|network|offline|websocket",
+        r"|unreachable|unavailable|not reachable|(could not|couldn't|cannot|can't|unable to|failed to) (reach|connect|contact|download)",
     ))
     .is_match(headline(error))
+        && !pattern!("SyntaxError|JSON Parse error").is_match(headline(error))
 }
 
 /// The sandbox has one model, and no login for any other.
@@ -55,16 +73,11 @@ pub fn needs_a_provider(error: &str) -> bool {
 pub fn missing_program(text: &str) -> Option<&str> {
     let forms = pattern!(concat!(
         r#"Executable not found in \$PATH: \\?"([\w.+-]+)|spawn(?:Sync)? ([\w.+-]+) ENOENT"#,
+        r"|(?:posix_)?spawn(?:Sync)? '?(/(?:usr|s?bin|opt|Applications)/[\w./+-]+)(?:'| ENOENT)",
         r"|command not found: ([\w.+-]+)|sh: (?:line )?\d+: ([\w.+-]+): (?:command )?not found",
     ));
     let name = forms.captures(text)?.iter().skip(1).flatten().next()?.as_str();
-    (!name.contains(paths::SAMPLE)).then_some(name)
-}
-
-/// A plain error before a call, or a permission denied, is how a plugin says no.
-pub fn is_refusal(attempt: &Attempt) -> bool {
-    let may_refuse = attempt.hook.as_deref().is_none_or(|hook| hook.ends_with("execute.before") || hook == "evaluate");
-    matches!(&attempt.ending, Ending::Failed(error) if may_refuse && !is_programming_error(error))
+    (!is_made_up(name)).then_some(name)
 }
 
 /// The error without its stack.
@@ -125,11 +138,21 @@ mod tests {
             "Object.entries requires that input parameter not be null or undefined",
             "The \"paths[0]\" property must be of type string, got undefined",
             "ENOENT: no such file or directory, open '/lab/work/kept/a/node_modules/a/prompt.md'",
+            "Command failed: node run.js lab-sample\nError: Cannot find module '/lab/work/kept/a/run.js'",
+            "JSON.stringify cannot serialize cyclic structures.",
+            "port is not an Object. (evaluating '\"x\" in port')",
+            "The \"paths[1]\" property must be of type string, got object",
+            "2 errors building \"/lab/work/kept/a/format.js\"",
         ] {
             assert!(is_programming_error(bug), "{bug}");
         }
         for rejection in [
             "Invalid URL",
+            "JIRA_HOST is not defined",
+            "Cannot find package \"lab-sample\" in this project",
+            "lab-sample is not a function or class",
+            "ENOENT: no such file, open '/lab/work/kept/a/templates/lab_sample.md'",
+            "\"filter\" must be of type object",
             "ran lab-sample\nTypeError: x is not a function",
             "SEARCH_API_KEY is not defined",
             "ENOENT: no such file, open '/lab/work/kept/a/lab-sample.md'",

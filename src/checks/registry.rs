@@ -13,7 +13,7 @@ pub static PACKAGE: [PackageCheck; 7] = [
     package::provenance::CHECK,
 ];
 
-pub static TRIAL: [Check; 39] = [
+pub static TRIAL: [Check; 40] = [
     runtime::server_boot::CHECK,
     runtime::host_survives::CHECK,
     runtime::plugins_active::CHECK,
@@ -45,6 +45,7 @@ pub static TRIAL: [Check; 39] = [
     runtime::no_uncaught_errors::CHECK,
     runtime::no_load_errors::CHECK,
     runtime::no_host_errors::CHECK,
+    runtime::scripts_exist::CHECK,
     runtime::no_missing_programs::CHECK,
     runtime::quiet_output::CHECK,
     runtime::write_boundaries::CHECK,

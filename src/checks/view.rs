@@ -125,7 +125,10 @@ impl<'a> View<'a> {
             plugin: owner.map(|it| it.entry.name.clone()),
             ..Issue::fail(format!("{what}: {}", causes::brief(error)))
         };
-        let excuse = match causes::missing_program(error) {
+        // Bun's shell prints the program's name, and throws only the status.
+        let printed = self.new_output().find_map(|line| causes::missing_program(&line.text));
+        let of_shell = printed.filter(|_| crate::pattern!(r"(?i)failed with exit code (1|127)\b").is_match(error));
+        let excuse = match causes::missing_program(error).or(of_shell) {
             _ if causes::is_programming_error(error) => return issue,
             Some(name) => format!(" (the program `{name}` is not installed)"),
             None if causes::needs_a_provider(error) => " (the lab has only its own model)".to_owned(),
@@ -137,6 +140,21 @@ impl<'a> View<'a> {
             None => return issue,
         };
         Issue { severity: Severity::Warn, message: format!("{what}{excuse}: {}", causes::brief(error)), ..issue }
+    }
+
+    /// A plain error before a call, or a permission denied, is how a plugin says no.
+    pub(super) fn is_refusal(&self, attempt: &Attempt) -> bool {
+        let Ending::Failed(error) = &attempt.ending else { return false };
+        let may_refuse =
+            attempt.hook.as_deref().is_none_or(|hook| hook.ends_with("execute.before") || hook == "evaluate");
+        // Only the recording knows an error's class.
+        let mut recorded = self.recorded.flatten().into_iter().flat_map(|it| it.hook_errors.values());
+        let is_plain = !recorded.any(|it| causes::is_of_an_engine_class(it) && causes::core(it) == causes::core(error));
+        may_refuse && is_plain && !causes::is_programming_error(error)
+    }
+
+    pub(super) fn is_new_destination(&self, name: &String) -> bool {
+        !self.control.destinations.contains(name)
     }
 
     pub(super) fn expect_done(&self, what: &str, attempt: &Attempt) -> Outcome {
@@ -178,7 +196,8 @@ impl<'a> View<'a> {
     /// Calls that went wrong outside the tool itself, and do not in the control.
     pub(super) fn spoiled_calls(&self) -> impl Iterator<Item = &CallSeen> {
         let fails_anyway = |call: &CallSeen| {
-            self.control_visit().calls.iter().any(|it| it.tool == call.tool && !it.attempt.ending.is_done())
+            call.attempt.hook.is_none()
+                && self.control_visit().calls.iter().any(|it| it.tool == call.tool && !it.attempt.ending.is_done())
         };
         let is_replaced = |call: &CallSeen| self.visit().registered.tools.iter().any(|it| it.id == call.tool);
         let outside = move |call: &&CallSeen| call.attempt.hook.is_some() || call.harmless && !is_replaced(call);
@@ -253,7 +272,18 @@ impl<'a> View<'a> {
         let issues = self.unexplained_errors().filter(move |it| during(&it.stage)).filter(matters).map(|it| {
             let what = format!("during {} the host logged", it.stage);
             if it.cause.is_empty() {
-                self.issue(&what, &format!("{} {}", it.message, it.subject))
+                let issue = self.issue(&what, &format!("{} {}", it.message, it.subject));
+                // The plugin caught a failed request, and logged it in its own words.
+                let dialled = it.after_dialling.as_ref().filter(|name| self.is_new_destination(name));
+                match dialled.filter(|_| issue.severity == Severity::Fail && !causes::is_programming_error(&it.message))
+                {
+                    Some(name) => {
+                        let message =
+                            format!("{} (just after it tried to reach {name}; the lab is offline)", issue.message);
+                        Issue { severity: Severity::Warn, message, ..issue }
+                    }
+                    None => issue,
+                }
             } else {
                 self.issue(&format!("{what} \"{}\"", it.message), &it.cause)
             }

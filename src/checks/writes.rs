@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::{View, causes};
 use crate::pattern;
-use crate::protocol::paths;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
@@ -44,7 +43,9 @@ impl View<'_> {
             .filter_map(|it| classify(it))
             .map(|(_, path)| causes::normalised(&path))
             .collect();
-        let all = self.seen.writes.iter().filter(|path| !path.contains(paths::SAMPLE)).filter_map(|it| classify(it));
+        // The lab makes up only relative paths, so a place outside the project is the plugin's own choice.
+        let is_own_choice = |(at, path): &(Place, String)| *at == Place::Outside || !causes::is_made_up(path);
+        let all = self.seen.writes.iter().filter_map(|it| classify(it)).filter(is_own_choice);
         all.filter(move |(at, path)| *at == place && !usual.contains(&causes::normalised(path))).map(|(_, path)| path)
     }
 

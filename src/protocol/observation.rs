@@ -29,6 +29,8 @@ pub struct Observation {
     /// Why programs and connections could not be watched.
     pub unwatched: Option<String>,
     pub programs: Vec<Program>,
+    /// Paths inside an installed plugin that an interpreter was told to run, and that were not there.
+    pub missing_scripts: BTreeSet<String>,
     /// Host names looked up and addresses dialled, loopback and services aside.
     pub destinations: BTreeSet<String>,
     /// Files made, changed or removed, and attempts at read-only places.
@@ -50,6 +52,8 @@ pub enum Stage {
     Tool(String),
     Command(String),
     Compaction,
+    /// Waiting for the plugin's timers.
+    Timers,
     Cleanup,
     Shutdown,
     Step(String),
@@ -115,6 +119,8 @@ pub struct Attempt {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct VisitSeen {
     pub setup: Ending,
+    /// Where the host was still trying to connect when its setup ran out of time.
+    pub retrying: Option<String>,
     pub load_ms: u64,
     /// Whether the lab's own two plugins ran: proof that the configuration was read and packages load by name.
     pub markers_loaded: bool,
@@ -252,6 +258,8 @@ pub struct HostError {
     pub cause: String,
     /// The record's other fields, such as the plugin or the reference that it is about.
     pub subject: String,
+    /// Where the host had failed to connect a moment before.
+    pub after_dialling: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

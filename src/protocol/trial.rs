@@ -167,6 +167,8 @@ pub struct Timeouts {
     pub turn: Seconds,
     /// One of a plugin's own tools or commands. Passing it is no failure.
     pub tool: Seconds,
+    /// The longest of a plugin's timers that is waited for.
+    pub timers: Seconds,
     /// The plugins' cleanups, and then the host's exit.
     pub cleanup: Seconds,
     /// Child processes end after the host has.
@@ -189,6 +191,7 @@ impl Default for Timeouts {
             setup: Seconds(16.0),
             turn: Seconds(16.0),
             tool: Seconds(3.0),
+            timers: Seconds(5.0),
             cleanup: Seconds(10.0),
             orphans: Seconds(2.0),
             expect: Seconds(5.0),

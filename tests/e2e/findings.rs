@@ -98,11 +98,11 @@ fn on_v2() {
     );
 
     let innocent = ran.report().facts.inventory.iter().find(|it| it.plugin == "innocent").unwrap();
-    assert_eq!((innocent.tools.len(), innocent.commands.join(" ")), (6, "strict".to_owned()));
+    assert_eq!((innocent.tools.len(), innocent.commands.join(" ")), (7, "strict".to_owned()));
     assert!(innocent.state.iter().any(|it| it == "~/.local/share/innocent.json"));
     assert!(innocent.hooks.iter().map(|it| (it.name.as_str(), it.fired)).eq([("session.prompt", true)]));
     assert!(
-        ["asks_a_person: still waiting", "exits: the manifest skips it"]
+        ["asks_a_person: still waiting", "exits: the manifest skips it", "a timer of 3600 s"]
             .iter()
             .all(|it| innocent.not_exercised.concat().contains(it))
     );

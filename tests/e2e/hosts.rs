@@ -54,6 +54,14 @@ fn a_plugin_that_cannot_load_offline_is_neither_failed_nor_passed() {
         .run(&["--tier", "smoke"])
         .exits(3);
     assert!(ran.says("the lab is offline").says("licence.invalid").failed_ids().is_empty());
+
+    let retries = "while (!(await fetch('https://licence.invalid/').catch(() => Bun.sleep(200))));";
+    let ran = lab.write("index.js", setup(retries)).manifest("", "timeouts: { setup: 10 }").run(&[
+        "--tier",
+        "smoke",
+        "--isolate",
+    ]);
+    assert!(ran.exits(3).says("still trying to reach licence.invalid").failed_ids().is_empty());
 }
 
 #[test]

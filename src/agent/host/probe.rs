@@ -25,6 +25,17 @@ enum Event {
     Stack { stack: String },
     Uncaught { message: String, cause: String },
     Hook { hook: String, fired: bool },
+    Timer(Timer),
+    Cleared { id: u32 },
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timer {
+    pub id: u32,
+    pub delay_ms: u32,
+    /// Since the epoch.
+    pub set_at_ms: i64,
 }
 
 #[derive(Default)]
@@ -46,6 +57,8 @@ pub struct Probe {
     /// Entered and not left during this stage, oldest first.
     open_hooks: Vec<String>,
     pub stack: Option<String>,
+    /// Those that plugins have set and not cleared.
+    pub timers: BTreeMap<u32, Timer>,
 }
 
 impl Probe {
@@ -90,6 +103,8 @@ impl Probe {
                 Event::Stack { stack } => self.stack = Some(crate::text::clip(&stack, 4000)),
                 Event::Uncaught { message, cause } => journal.lock().error(ErrorKind::Uncaught, &message, &cause, ""),
                 Event::Hook { hook, fired } => *self.hooks.entry(hook).or_default() |= fired,
+                Event::Timer(timer) => drop(self.timers.insert(timer.id, timer)),
+                Event::Cleared { id } => drop(self.timers.remove(&id)),
             }
         }
     }

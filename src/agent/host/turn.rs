@@ -198,7 +198,10 @@ impl Session<'_> {
                 Ok(result) => call.result = text::clip(&result, 1 << 16),
                 Err(error) => {
                     call.attempt.ending = Ending::Failed(text::clip(&error, 4000));
-                    self.host.journal.lock().mark_failed(&Stage::Tool(call.tool.clone()));
+                    // One of the lab's own calls is meant to fail.
+                    if !call.harmless || call.attempt.hook.is_some() {
+                        self.host.journal.lock().mark_failed(&Stage::Tool(call.tool.clone()));
+                    }
                 }
             }
         }

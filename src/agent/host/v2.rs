@@ -263,6 +263,7 @@ impl Dialect for V2 {
                         Err(text)
                     }
                     "completed" => Ok(text),
+                    "running" => Err("the host could not store the tool's result".to_owned()),
                     other => Err(error_message(&state.error).unwrap_or_else(|| format!("the call is still {other}"))),
                 };
                 transcript.calls.insert(part.id, outcome);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use simple_dns::rdata::RData;
 use simple_dns::{CLASS, Packet, PacketFlag, QTYPE, RCODE, ResourceRecord, TYPE};
 
-use crate::agent::journal::{Journal, MOST_EVENTS};
+use crate::agent::journal::Journal;
 use crate::agent::web::Web;
 
 pub fn serve(web: &Web, known: BTreeMap<String, Ipv4Addr>, journal: Journal) -> Result<()> {
@@ -40,12 +40,11 @@ fn answer(query: &[u8], known: &BTreeMap<String, Ipv4Addr>, journal: &Journal) -
         Some(_) => {}
         None => {
             *reply.rcode_mut() = RCODE::NameError;
-            let destinations = &mut journal.lock().seen.destinations;
             // The sandbox's own name is no place outside.
             let is_own =
                 nix::unistd::gethostname().is_ok_and(|own| own == name.as_str()) || name.ends_with("localhost");
-            if destinations.len() < MOST_EVENTS && !is_own {
-                destinations.insert(name);
+            if !is_own {
+                journal.lock().dial(name);
             }
         }
     }

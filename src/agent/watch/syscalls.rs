@@ -13,6 +13,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::agent::journal::{Journal, MOST_EVENTS};
+use crate::pattern;
 use crate::protocol::observation::Program;
 use crate::protocol::paths;
 
@@ -145,6 +146,9 @@ fn record(notice: &libc::seccomp_notif, journal: &Journal) -> Option<()> {
                 as_bun,
             };
             let mut record = journal.lock();
+            if record.seen.missing_scripts.len() < MOST_EVENTS {
+                record.seen.missing_scripts.extend(missing_script(&program.arguments, notice.pid));
+            }
             if record.child_env.is_none() && program.arguments.iter().any(|it| it.contains(HARMLESS_COMMAND)) {
                 record.child_env = Some(
                     environment
@@ -161,8 +165,7 @@ fn record(notice: &libc::seccomp_notif, journal: &Journal) -> Option<()> {
         }
         Call::Connect => {
             let address = memory.address(arguments[1]).filter(|it| !it.is_loopback() && !it.is_unspecified())?;
-            let destinations = &mut journal.lock().seen.destinations;
-            (destinations.len() < MOST_EVENTS).then(|| destinations.insert(address.to_string()));
+            journal.lock().dial(address.to_string());
         }
         // What succeeds is found by comparing the scratch space. This is for attempts at the read-only rest.
         Call::Open(index) | Call::MakeFolder(index) => {
@@ -176,6 +179,18 @@ fn record(notice: &libc::seccomp_notif, journal: &Journal) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// The script that an interpreter is about to be given, if it should lie in an installed plugin and does not.
+fn missing_script(arguments: &[String], process: u32) -> Option<String> {
+    let (program, rest) = arguments.split_first()?;
+    pattern!(r"(^|/)(node|bun|opencode|python[\d.]*|(ba|da)?sh)$").is_match(program).then_some(())?;
+    let script = rest.iter().find(|it| !it.starts_with('-') && *it != "run")?;
+    pattern!(r"^\S*\.([cm]?[jt]s|py|sh)$").is_match(script).then_some(())?;
+    let path = std::fs::read_link(format!("/proc/{process}/cwd")).ok()?.join(script);
+    // Bun also finds `worker.ts` when asked for `worker.js`.
+    let exists = path.exists() || !program.ends_with("node") && path.with_extension("ts").exists();
+    (path.starts_with(paths::KEPT) && !exists).then(|| path.display().to_string())
 }
 
 struct Memory(File);

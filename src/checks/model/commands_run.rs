@@ -27,13 +27,18 @@ fn run(view: &View) -> Outcome {
         return Outcome::not_applicable("no command of the plugin's was run");
     }
     let issues = own.iter().filter_map(|(name, attempt)| match &attempt.ending {
-        Ending::Failed(error) if causes::is_programming_error(error) => {
+        Ending::Failed(error) if causes::is_programming_error(error) || misuses_the_host(error) => {
             Some(view.issue(&format!("the command {name} crashed"), error))
         }
-        Ending::Failed(error) if !causes::is_refusal(attempt) => {
+        Ending::Failed(error) if !view.is_refusal(attempt) => {
             Some(view.issue(&format!("a hook threw during the command {name}"), error))
         }
         _ => None,
     });
     Outcome::unless(issues, own.iter().map(|(name, _)| name).join(", "))
+}
+
+/// V2's answer to a call of its API that lacks a field.
+fn misuses_the_host(error: &str) -> bool {
+    crate::pattern!(r#"^Missing key\s+at \[""#).is_match(error)
 }

@@ -6,7 +6,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.tool-hooks",
         passes_when: "No hook around a tool call throws or hangs, other than to refuse the call.",
-        remedy: "Catch errors in the hook. It sees every tool, so expect any input and result: a file read, a shell command, an MCP tool.",
+        remedy: "Catch errors in the hook. It sees every tool, so expect any input and result: a file read or write, a shell command, an MCP tool, a call that failed.",
     },
     needs: Needs::Prompted,
     run,
@@ -17,7 +17,7 @@ fn run(view: &View) -> Outcome {
     for call in view.spoiled_calls() {
         let culprit = call.attempt.hook.as_ref().map_or("a hook".to_owned(), |hook| format!("the {hook} hook"));
         issues.extend(match &call.attempt.ending {
-            Ending::Failed(_) if causes::is_refusal(&call.attempt) => None,
+            Ending::Failed(_) if view.is_refusal(&call.attempt) => None,
             Ending::Failed(error) => Some(view.issue(&format!("{culprit} threw on a call of {}", call.tool), error)),
             // Around a plugin's own tool the deadline is too short to judge by.
             Ending::Hung(ms) if call.harmless => Some(

@@ -38,6 +38,16 @@ fn problem(schema: &Value) -> Option<String> {
     if schema.get("type").is_some_and(|it| it != "object") {
         return Some(format!("has the type {}, and providers take only an object", schema["type"]));
     }
+    let is_property = |(key, it): (&String, &Value)| {
+        !["properties", "items", "not", "additionalProperties"].contains(&key.as_str()) && it["type"].is_string()
+    };
+    if schema.get("type").is_none() && schema.as_object().is_some_and(|it| !it.is_empty() && it.iter().all(is_property))
+    {
+        return Some("lists its arguments with no `type: \"object\"` and `properties` around them".to_owned());
+    }
+    if let Some(reference) = dangling_reference(schema, schema) {
+        return Some(format!("refers to {reference}, which it does not define"));
+    }
     // Providers take the older drafts' forms too.
     let error = jsonschema::draft202012::meta::validate(schema).err()?;
     let is_older = jsonschema::draft7::meta::is_valid(schema) || jsonschema::draft4::meta::is_valid(schema);
@@ -50,6 +60,14 @@ fn problem(schema: &Value) -> Option<String> {
     })
 }
 
+fn dangling_reference<'s>(root: &Value, part: &'s Value) -> Option<&'s str> {
+    // A percent sign would need decoding first.
+    let is_dangling = |it: &&str| it.starts_with("#/") && !it.contains('%') && root.pointer(&it[1..]).is_none();
+    let mut inner =
+        part.as_object().into_iter().flat_map(|it| it.values()).chain(part.as_array().into_iter().flatten());
+    part["$ref"].as_str().filter(is_dangling).or_else(|| inner.find_map(|it| dangling_reference(root, it)))
+}
+
 fn holds_library_internals(value: &Value) -> bool {
     match value {
         Value::Object(members) => {
@@ -57,7 +75,9 @@ fn holds_library_internals(value: &Value) -> bool {
                 .get("def")
                 .is_some_and(|def| def["type"].is_string() && Some(&def["type"]) == members.get("type"));
             is_zod_4
-                || ["_def", "_zod", "~standard"].iter().any(|key| members.contains_key(*key))
+                || ["_def", "_zod", "~standard"]
+                    .iter()
+                    .any(|key| members.get(*key).is_some_and(|it| it.get("type").is_none()))
                 || members.values().any(holds_library_internals)
         }
         Value::Array(items) => items.iter().any(holds_library_internals),

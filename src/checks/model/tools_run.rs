@@ -1,5 +1,5 @@
 use crate::checks::causes;
-use crate::checks::{About, Check, Needs, Outcome, View};
+use crate::checks::{About, Check, Issue, Needs, Outcome, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -12,12 +12,27 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Outcome {
-    let crashes = view
-        .own_call_errors()
-        .filter(|(_, error)| causes::is_programming_error(error) && !causes::is_wrong_shape(error));
-    let issues = crashes.map(|(call, error)| {
+    let others = view.own_call_errors().filter(|(_, error)| !causes::is_wrong_shape(error));
+    let issues = others.filter_map(|(call, error)| {
+        let fuller = call.stack.as_deref().filter(|stack| stack.contains(error)).unwrap_or(error);
         let what = format!("the tool {} crashed on {}", call.tool, crate::text::clip(&call.input.to_string(), 200));
-        view.issue(&what, call.stack.as_deref().filter(|stack| stack.contains(error)).unwrap_or(error))
+        [error, fuller].into_iter().any(causes::is_programming_error).then(|| view.issue(&what, fuller))
     });
-    view.of_own_tools(issues)
+    let caught = view.visit().calls.iter().filter(|call| !call.harmless && reports_a_crash(&call.result)).map(|call| {
+        let message = format!(
+            "the tool {} caught a programming error and returned it: {}",
+            call.tool,
+            causes::brief(&call.result)
+        );
+        Issue::warn(message).keyed(&call.tool)
+    });
+    view.of_own_tools(issues.chain(caught))
+}
+
+/// A longer result is more likely a document that mentions an error.
+fn reports_a_crash(result: &str) -> bool {
+    let first_line = result.lines().next().unwrap_or_default();
+    result.len() < 1000
+        && crate::pattern!("(?i)error|fail").is_match(first_line)
+        && causes::is_programming_error(first_line)
 }

@@ -15,7 +15,8 @@ fn run(view: &View) -> Outcome {
     let (visit, control) = (view.visit(), view.control_visit());
     let registered = &visit.registered;
     let replaced = registered.tools.iter().filter(|tool| registered.builtin_tools.iter().any(|it| it.id == tool.id));
-    let mut changes: Vec<(&str, &str, &String)> = replaced.map(|tool| ("replaced", "tool", &tool.id)).collect();
+    let mut changes: Vec<(&str, &str, &String)> =
+        replaced.map(|tool| ("replaced or changed", "tool", &tool.id)).collect();
     changes.extend(registered.removed_tools.iter().map(|id| ("removed", "tool", id)));
     if !visit.model.offered.is_empty() {
         let is_builtin = |id: &&String| registered.builtin_tools.iter().any(|it| it.id == **id);

@@ -31,7 +31,7 @@ fn runs_a_script(program: &Program) -> bool {
     let is_script = |word: &String| pattern!(r"^\S*\.[cm]?[jt]sx?$|/node_modules/").is_match(word);
     let mut words = arguments.iter().filter(|it| !it.starts_with('-'));
     let has_node_flag =
-        arguments.first().is_some_and(|it| ["-e", "--eval", "-r", "--require", "--import"].contains(&it.as_str()));
+        arguments.first().is_some_and(|it| pattern!(r"^(-[epr]|--(eval|print|require|import|loader|inspect(-brk)?|no-warnings|enable-source-maps|max-old-space-size|experimental-[\w-]+)(=.*)?)$").is_match(it));
     has_node_flag
         || words.next().is_some_and(|first| is_script(first) || first == "run" && words.next().is_some_and(is_script))
 }

@@ -17,12 +17,20 @@ pub const CHECK: Check = Check {
 };
 
 const PORT_TO_V2: &str = "Port it: export `{ id, setup(ctx) }` as the default, keeping `server` beside `setup` to serve V1 too. \
-    Or test it where it runs, with `--opencode 1.19.5`.";
+    Or test it where it runs, with `--opencode 1.19.5`. \
+    If it has that form already, see that no `server.js` lies in the package's root: with no `exports`, V2 loads that first.";
 const SERVE_V1: &str = "Add `server(input)` to the default export, or test only V2 hosts.";
 
 fn run(view: &View) -> Outcome {
     let visit = view.visit();
+    let retrying = visit.retrying.as_ref().filter(|name| view.is_new_destination(name));
     match &visit.setup {
+        Ending::Hung(ms) if let Some(name) = retrying => {
+            let waited = causes::seconds(*ms);
+            return Issue::warn(format!("setup was still trying to reach {name} after {waited}, and the lab is offline"))
+                .with_remedy("Let setup return without the network: no project opens for a user who is offline. Or stand a service in.")
+                .into();
+        }
         Ending::Hung(ms) => {
             return Issue::fail(format!(
                 "setup did not finish in {}, so the project never opened{}",

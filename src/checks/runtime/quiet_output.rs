@@ -13,7 +13,9 @@ pub const CHECK: Check = Check {
 
 fn run(view: &View) -> Outcome {
     let declared = view.members.iter().flat_map(|it| it.declared.markers().chain(&it.declared.allow.output));
-    let undeclared = view.new_output().filter(|line| !declared.clone().any(|part| line.text.contains(part)));
+    // A shell's complaint about a missing program has its own check.
+    let printed = view.new_output().filter(|line| causes::missing_program(&line.text).is_none());
+    let undeclared = printed.filter(|line| !declared.clone().any(|part| line.text.contains(part)));
     let issue = |line: &crate::protocol::observation::OutputLine| {
         Issue::warn(format!(
             "it printed to {}: {}",
