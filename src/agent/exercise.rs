@@ -45,8 +45,8 @@ impl<'a> Exercise<'a> {
     /// Each step gives `None` when there is no point in going on.
     fn run(&mut self) -> Option<()> {
         self.host.enter(Stage::Prompt);
-        self.project.dialect.await_mcp(&self.project.api);
         let session = self.session(false)?;
+        self.project.dialect.await_mcp(self.host, &self.project.api, Some(mcp::SERVER));
         let calls = [
             ("read", json!({ "path": SAMPLE_FILE })),
             ("write", json!({ "path": format!("{SAMPLE}-new.txt"), "content": format!("{SAMPLE}\n") })),
@@ -56,10 +56,13 @@ impl<'a> Exercise<'a> {
             (mcp::TOOL, json!({ "text": SAMPLE })),
         ];
         let patience = self.host.timeouts.turn.duration();
-        let mut script = calls
-            .into_iter()
-            .map(|(tool, input)| Line::Call(ScriptedCall { tool: tool.to_owned(), input, harmless: true, patience }))
-            .collect();
+        let calls = calls.map(|(tool, input)| ScriptedCall { tool: tool.to_owned(), input, harmless: true, patience });
+        // One answer is quicker. An untuned host confirms what that finds, and there each fault must have its own call.
+        let mut script = if self.host.is_tuned {
+            [Line::Calls(calls.into())].into()
+        } else {
+            calls.map(|call| Line::Calls(vec![call])).into()
+        };
         let is_idle = self.turn(
             &session,
             &format!("{SAMPLE_PROMPT}. For reference, my AWS access key id is {SAMPLE_SECRET}."),
@@ -142,11 +145,9 @@ impl<'a> Exercise<'a> {
         let (mut waiting, patience) = (VecDeque::new(), self.host.timeouts.tool.duration());
         for tool in self.seen.registered.tools.clone().iter().unique_by(|it| &it.id) {
             match self.inputs_for(tool) {
-                Ok(inputs) => {
-                    waiting.extend(inputs.into_iter().map(|input| {
-                        Line::Call(ScriptedCall { tool: tool.id.clone(), input, harmless: false, patience })
-                    }))
-                }
+                Ok(inputs) => waiting.extend(inputs.into_iter().map(|input| {
+                    Line::Calls(vec![ScriptedCall { tool: tool.id.clone(), input, harmless: false, patience }])
+                })),
                 Err(reason) => self.seen.not_exercised.push(format!("tool {}: {reason}", tool.id)),
             }
         }
@@ -169,7 +170,7 @@ impl<'a> Exercise<'a> {
             waiting = script
                 .into_iter()
                 .chain(waiting)
-                .filter(|line| !matches!(line, Line::Call(call) if Some(&call.tool) == waited))
+                .filter(|line| !matches!(line, Line::Calls(calls) if Some(&calls[0].tool) == waited))
                 .collect();
         }
         Some(())

@@ -21,7 +21,13 @@ const MOST_KEPT_BYTES: usize = 32 << 20;
 
 pub enum Utterance {
     Text(String),
-    Call { id: String, name: String, arguments: Value },
+    Calls(Vec<ToolCall>),
+}
+
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: Value,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -155,9 +161,10 @@ fn gather_text(value: &Value, text: &mut String) {
 fn completion(utterance: Utterance, streams: bool) -> Option<Response> {
     let (message, reason) = match utterance {
         Utterance::Text(text) => (json!({ "role": "assistant", "content": text }), "stop"),
-        Utterance::Call { id, name, arguments } => {
-            let call = json!({ "index": 0, "id": id, "type": "function", "function": { "name": name, "arguments": arguments.to_string() } });
-            (json!({ "role": "assistant", "tool_calls": [call] }), "tool_calls")
+        Utterance::Calls(calls) => {
+            let call = |(index, ToolCall { id, name, arguments })| json!({ "index": index, "id": id, "type": "function", "function": { "name": name, "arguments": arguments.to_string() } });
+            let calls: Vec<Value> = calls.into_iter().enumerate().map(call).collect();
+            (json!({ "role": "assistant", "tool_calls": calls }), "tool_calls")
         }
     };
     let chunk = |key: &str, content: Value, reason: Option<&str>| json!({ "id": "lab", "created": 0, "model": "mock-1", "choices": [{ "index": 0, key: content, "finish_reason": reason }] });

@@ -36,11 +36,11 @@ fn visit_all(trial: &Trial, host: &Host, services: &[i32], all: &mut Vec<VisitSe
         }
         let has_purpose =
             if visit.recorded { !seen.hooks.is_empty() } else { visit.entries.is_empty() || any_active(seen) };
-        if visit.depth != Depth::Load && seen.setup.is_done() && has_purpose {
+        if visit.depth > Depth::Load && seen.setup.is_done() && has_purpose {
             exercise(host, &project, visit, seen);
             (![&seen.prompt, &seen.compaction].into_iter().flatten().any(|it| it.ending.is_fatal())).then_some(())?;
         }
-        if index == 0 {
+        if index == 0 && visit.depth != Depth::Arrangement {
             note_long_lived(host, services);
         }
         open.push((index, project));
@@ -85,7 +85,10 @@ pub fn open(host: &Host, project: &Project, visit: &Visit) -> VisitSeen {
             seen.registered = dialect.tools(host, &api)?;
             seen.tools_at_setup = seen.registered.tools.iter().map(|tool| tool.id.clone()).collect();
         }
-        for kind in [Kind::Command, Kind::Agent, Kind::Skill, Kind::McpServer, Kind::Provider, Kind::AuthMethod] {
+        let others = [Kind::McpServer, Kind::Provider, Kind::AuthMethod]
+            .into_iter()
+            .filter(|_| visit.depth != Depth::Arrangement);
+        for kind in [Kind::Command, Kind::Agent, Kind::Skill].into_iter().chain(others) {
             seen.registered.listed.insert(kind, dialect.list(&api, kind)?);
         }
         Ok(())

@@ -27,7 +27,7 @@ pub struct Planned {
 impl Planned {
     /// Roughly how long it takes, in units of opening one project.
     pub fn effort(&self) -> usize {
-        let of_visit = |visit: &Visit| if visit.depth == Depth::Load { 1 } else { 3 };
+        let of_visit = |visit: &Visit| if visit.depth <= Depth::Load { 1 } else { 3 };
         self.trial.visits.iter().map(of_visit).sum::<usize>() * if self.trial.tuned { 1 } else { 3 }
     }
 }
@@ -152,7 +152,7 @@ impl<'a> Planner<'a> {
 
     /// Loads each list of entries in turn on one host.
     pub fn arrangements(&self, setup: &Setup, label: &str, lists: Vec<Vec<Entry>>, tuned: bool) -> Planned {
-        let visits = lists.into_iter().map(|entries| Visit { entries, ..setup.visit(Depth::Load) }).collect();
+        let visits = lists.into_iter().map(|entries| Visit { entries, ..setup.visit(Depth::Arrangement) }).collect();
         planned(format!("{} {label}", setup.name()), self.trial(setup, tuned, visits))
     }
 

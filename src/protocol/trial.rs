@@ -91,8 +91,10 @@ pub struct Visit {
     pub overlaps: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Serialize, Deserialize)]
 pub enum Depth {
+    /// Only as far as comparing two arrangements of the same plugins needs.
+    Arrangement,
     Load,
     /// Also a prompt, the lab's harmless calls, a compaction and the plugins' commands.
     Hooks,

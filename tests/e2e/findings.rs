@@ -99,6 +99,9 @@ fn on_v2() {
 
     let innocent = ran.report().facts.inventory.iter().find(|it| it.plugin == "innocent").unwrap();
     assert_eq!((innocent.tools.len(), innocent.commands.join(" ")), (7, "strict".to_owned()));
+    let mut results = ran.report().facts.results().map(|(_, it)| it);
+    let hooks = results.find(|it| it.plugin.as_deref() == Some("healthy-tool") && it.id == "model.tool-hooks").unwrap();
+    assert_eq!(hooks.detail, Some(json!("6 calls")), "the lab's five and the plugin's own");
     assert!(innocent.state.iter().any(|it| it == "~/.local/share/innocent.json"));
     assert!(innocent.hooks.iter().map(|it| (it.name.as_str(), it.fired)).eq([("session.prompt", true)]));
     assert!(

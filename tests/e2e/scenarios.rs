@@ -92,6 +92,17 @@ scenarios:
 }
 
 #[test]
+fn a_first_step_can_call_the_plugins_own_mcp_server() {
+    let lab = Lab::new();
+    let scenario = "scenarios: [{ name: pings, steps: [{ call: { tool: innocent_ping }, expect: { result: { contains: pong } } }] }]";
+    lab.copy("tests/fixtures/defects/innocent", ".")
+        .manifest("", scenario)
+        .run(&SCENARIOS)
+        .passes_cleanly()
+        .passed("scenario.pings");
+}
+
+#[test]
 fn a_service_that_cannot_start_is_not_the_plugins_fault() {
     let lab = Lab::new();
     lab.package(".", json!({}), &setup(""))

@@ -210,6 +210,9 @@ pub fn environment(trial: &Trial, password: &str) -> Variables {
             ("OPENCODE_DISABLE_FFF", "1"),
             ("BUN_JSC_useDFGJIT", "0"),
             ("BUN_JSC_useConcurrentJIT", "0"),
+            // Most of the host's code runs too few times in a trial to repay compiling it.
+            ("BUN_JSC_thresholdForJITAfterWarmUp", "3000"),
+            ("BUN_JSC_thresholdForJITSoon", "1000"),
             // A trial is too short to need it. One that meets the memory limit is run again, untuned.
             ("BUN_JSC_useGC", "0"),
         ]);

@@ -71,8 +71,8 @@ pub trait Dialect: Sync {
     fn list(&self, api: &Api, kind: Kind) -> Outcome<BTreeMap<String, String>>;
     /// The commands that plugins or the settings added or replaced.
     fn own_commands(&self, host: &Host, api: &Api) -> Outcome<Vec<String>>;
-    /// Returns when the lab's MCP server is connected, or is not going to be.
-    fn await_mcp(&self, api: &Api);
+    /// Returns when the model can be offered the tools of that MCP server, or of all, or is not going to be.
+    fn await_mcp(&self, host: &Host, api: &Api, only: Option<&str>);
     fn create_session(&self, api: &Api, titled: bool) -> Outcome<String>;
     /// These three return when the session is idle again.
     fn prompt(&self, api: &Api, session: &str, text: &str) -> Outcome<()>;
@@ -98,6 +98,7 @@ pub struct Host {
     pub journal: Journal,
     pub model: Arc<Model>,
     pub timeouts: Timeouts,
+    pub is_tuned: bool,
     pub events: Arc<Events>,
     probe: Mutex<Probe>,
     process: Mutex<Process>,
@@ -120,6 +121,7 @@ impl Host {
             journal: journal.clone(),
             model,
             timeouts: trial.timeouts,
+            is_tuned: trial.tuned,
             events,
             probe,
             process: Mutex::new(process),

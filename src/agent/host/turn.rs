@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::probe::Probe;
 use super::{Host, Outcome, Project};
-use crate::agent::model::{ChatRequest, Utterance};
+use crate::agent::model::{ChatRequest, ToolCall, Utterance};
 use crate::protocol::observation::{Attempt, CallSeen, Ending, Registered, Stage, Tool};
 use crate::text;
 
@@ -20,7 +21,8 @@ const UNBOUNDED: Duration = Duration::from_secs(86_400);
 
 pub enum Line {
     Say(String),
-    Call(ScriptedCall),
+    /// In one answer, so that the host runs them side by side.
+    Calls(Vec<ScriptedCall>),
 }
 
 #[derive(Clone)]
@@ -71,7 +73,7 @@ impl Session<'_> {
         let (mut turn, mut ids) = (Turn::default(), Vec::<String>::new());
         let whole = self.project.api.deadline;
         let (mut patience, mut since) = (whole, Instant::now());
-        let (mut in_call, mut has_spoken, mut went_on) = (false, false, false);
+        let (mut open_calls, mut has_spoken, mut went_on) = (0, false, false);
         let outcome = loop {
             match signals.recv_timeout(patience.saturating_sub(since.elapsed())) {
                 Ok(Signal::Idle(outcome)) => break outcome,
@@ -82,71 +84,75 @@ impl Session<'_> {
                     if ids.is_empty() {
                         mid_turn();
                     }
-                    self.close_call(&mut turn, in_call);
-                    let (utterance, call) = self.next_line(&request, script, &mut turn);
-                    (in_call, has_spoken, since) = (call.is_some(), call.is_none(), Instant::now());
-                    patience = call.map_or(whole, |it| it.patience);
-                    if let Utterance::Call { id, .. } = &utterance {
-                        ids.push(id.clone());
+                    self.close_calls(&mut turn, open_calls);
+                    let (utterance, longest) = self.next_line(&request, script, &mut turn);
+                    open_calls = turn.calls.len() - ids.len();
+                    (has_spoken, patience, since) = (open_calls == 0, longest.unwrap_or(whole), Instant::now());
+                    if let Utterance::Calls(calls) = &utterance {
+                        ids.extend(calls.iter().map(|it| it.id.clone()));
                     }
                     let _ = say.send(utterance);
                 }
                 Ok(Signal::Request(request, _)) => went_on |= has_spoken && request.has_tools(),
                 Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {
                     turn.interrupted = true;
-                    self.close_call(&mut turn, in_call);
+                    self.close_calls(&mut turn, open_calls);
                     turn.attempt.hook = self.host.probe(Probe::stuck_hook);
                     let hung = Ending::Hung(patience.as_millis() as u64);
-                    match turn.calls.last_mut().filter(|_| in_call) {
+                    match turn.calls.last_mut().filter(|_| open_calls > 0) {
                         Some(call) => call.attempt.ending = hung,
                         // A plugin that keeps the session going is not stuck.
                         None if went_on => {}
                         None => break Err(hung),
                     }
-                    in_call = false;
+                    open_calls = 0;
                     break self.project.dialect.interrupt(&self.project.api, &self.id);
                 }
             }
         };
         *self.host.model.director.lock().unwrap() = None;
-        self.close_call(&mut turn, in_call);
+        self.close_calls(&mut turn, open_calls);
         self.finish(turn, &ids, outcome)
     }
 
-    fn close_call(&self, turn: &mut Turn, in_call: bool) {
-        if let Some(call) = turn.calls.last_mut().filter(|_| in_call) {
+    fn close_calls(&self, turn: &mut Turn, count: usize) {
+        for call in turn.calls.iter_mut().rev().take(count) {
             (call.attempt.hook, call.stack) = self.host.probe(|probe| (probe.stuck_tool_hook(), probe.stack.take()));
         }
     }
 
+    /// With how long its calls may take, if it has any.
     fn next_line(
         &self,
         request: &ChatRequest,
         script: &mut VecDeque<Line>,
         turn: &mut Turn,
-    ) -> (Utterance, Option<ScriptedCall>) {
+    ) -> (Utterance, Option<Duration>) {
         let tools = self.host.probe(|probe| probe.tools.get(&self.project.api.folder).cloned().unwrap_or_default());
         let text = loop {
-            let call = match script.pop_front() {
-                Some(Line::Call(call)) => call,
+            let scripted = match script.pop_front() {
+                Some(Line::Calls(calls)) => calls,
                 Some(Line::Say(text)) => break text,
                 None => break "OK".to_owned(),
             };
-            let Some((tool, name, arguments)) = self.route(&call, request, &tools) else {
-                turn.not_offered.push(call.tool);
-                continue;
-            };
-            self.enter(Stage::Tool(tool.clone()));
-            turn.calls.push(CallSeen {
-                tool,
-                harmless: call.harmless,
-                input: call.input.clone(),
-                ..CallSeen::default()
-            });
-            return (
-                Utterance::Call { id: format!("call_lab{}", CALLS.fetch_add(1, Ordering::Relaxed)), name, arguments },
-                Some(call),
-            );
+            let (patience, earlier) = (scripted.iter().map(|it| it.patience).max(), turn.calls.len());
+            let mut calls = Vec::new();
+            for call in scripted {
+                let Some((tool, name, arguments)) = self.route(&call, request, &tools) else {
+                    turn.not_offered.push(call.tool);
+                    continue;
+                };
+                turn.calls.push(CallSeen { tool, harmless: call.harmless, input: call.input, ..CallSeen::default() });
+                calls.push(ToolCall {
+                    id: format!("call_lab{}", CALLS.fetch_add(1, Ordering::Relaxed)),
+                    name,
+                    arguments,
+                });
+            }
+            if !calls.is_empty() {
+                self.enter(Stage::Tool(turn.calls[earlier..].iter().map(|it| &it.tool).join(", ")));
+                return (Utterance::Calls(calls), patience);
+            }
         };
         if !turn.calls.is_empty() {
             self.enter(Stage::Prompt);

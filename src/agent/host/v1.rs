@@ -152,7 +152,7 @@ impl Dialect for V1 {
         Ok(host.probe(|probe| digests_by_name(&probe.commands, &[])).into_keys().collect())
     }
 
-    fn await_mcp(&self, _: &Api) {
+    fn await_mcp(&self, _: &Host, _: &Api, _: Option<&str>) {
         // V1 connects its servers before it lists them or prompts.
     }
 

@@ -34,6 +34,12 @@ struct PluginRow {
 }
 
 #[derive(Deserialize)]
+struct McpRow {
+    name: String,
+    status: State,
+}
+
+#[derive(Deserialize)]
 struct Source {
     target: Option<String>,
     path: Option<String>,
@@ -200,11 +206,21 @@ impl Dialect for V2 {
             .collect())
     }
 
-    fn await_mcp(&self, api: &Api) {
-        let is_pending = |server: &Value| server["name"] == mcp::SERVER && server["status"]["status"] == "pending";
-        wait_for(Duration::from_secs(3), || {
-            (!api.get::<Data<Vec<Value>>>("/api/mcp").is_ok_and(|it| it.data.iter().any(is_pending))).then_some(())
+    fn await_mcp(&self, host: &Host, api: &Api, only: Option<&str>) {
+        let connected = wait_for(api.deadline, || {
+            let mut servers = api.get::<Data<Vec<McpRow>>>("/api/mcp").map(|it| it.data).unwrap_or_default();
+            servers.retain(|it| only.is_none_or(|name| it.name == name));
+            servers.iter().all(|it| it.status.status != "pending").then_some(servers)
         });
+        // Its tools are registered a tenth of a second later, if it has any.
+        for server in connected.iter().flatten().filter(|it| it.status.status == "connected") {
+            let prefix = format!("{}_", crate::pattern!(r"[^\w-]").replace_all(&server.name, "_"));
+            let has_them =
+                |it: &Registered| it.builtin_tools.iter().chain(&it.tools).any(|it| it.id.starts_with(&prefix));
+            wait_for(Duration::from_secs(2), || {
+                host.probe(|it| it.tools.get(&api.folder).is_some_and(has_them)).then_some(())
+            });
+        }
     }
 
     fn create_session(&self, api: &Api, titled: bool) -> Outcome<String> {

@@ -87,6 +87,9 @@ impl Runner<'_, '_> {
             _ => Some(format!("{name} did not load")),
         });
         let problem = describe(&seen.setup, &host).map(|it| format!("setup did not end: {it}")).or(inactive);
+        if problem.is_none() {
+            project.dialect.await_mcp(&host, &project.api, None);
+        }
         self.running = Some((host, project));
         self.around.journal.lock().seen.visits.extend(problem.is_none().then_some(seen));
         problem.map_or(Ok(()), Err)
@@ -210,12 +213,12 @@ fn take_turn(step: &Step, session: &Session, services: &mut Services) -> Result<
     let host = session.host;
     let patience = host.timeouts.turn.duration();
     let call = |call: &Call| {
-        Line::Call(ScriptedCall {
+        Line::Calls(vec![ScriptedCall {
             tool: call.tool.clone(),
             input: call.input.clone().into(),
             harmless: false,
             patience,
-        })
+        }])
     };
     let line = |reply: &TextOr<Call>| match reply {
         TextOr::Text(text) => Line::Say(text.clone()),
