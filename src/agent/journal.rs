@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::tap::Sink;
-use crate::protocol::observation::{ErrorKind, HostError, Interval, Observation, OutputLine, Stage};
+use crate::protocol::observation::{DeadScript, ErrorKind, HostError, Interval, Observation, OutputLine, Stage};
 use crate::{pattern, text};
 
 const MOST_ERRORS: usize = 200;
@@ -130,6 +130,13 @@ impl Record {
                 (text::clip(message, 1000), text::clip(cause, 4000), text::clip(subject, 1000));
             let (stage, after_dialling) = (self.stage.clone(), self.dialled_within(Duration::from_millis(500)));
             self.seen.errors.push(HostError { stage, kind, message, cause, subject, after_dialling });
+        }
+    }
+
+    pub fn script_died(&mut self, DeadScript { script, node, cause }: DeadScript) {
+        if self.seen.dead_scripts.len() < MOST_ERRORS {
+            let (script, node, cause) = (text::clip(&script, 1000), text::clip(&node, 20), text::clip(&cause, 4000));
+            self.seen.dead_scripts.push(DeadScript { script, node, cause });
         }
     }
 

@@ -132,7 +132,7 @@ fn await_timers(host: &Host) -> Option<String> {
     Some(format!("a timer of {} s: longer than `timeouts.timers`", f64::from(shortest) / 1000.0))
 }
 
-/// A child counts as long-lived only if it is still there a moment later.
+/// A child counts as long-lived only if it is still there a moment later. That also gives a script the time to start.
 fn note_long_lived(host: &Host, services: &[i32]) {
     let first = running_except(Some(host.id()), services);
     let children = || {
@@ -141,7 +141,8 @@ fn note_long_lived(host: &Host, services: &[i32]) {
             .filter(|it| first.iter().any(|was| was.id == it.id))
             .collect::<Vec<_>>()
     };
-    wait_for(Duration::from_millis(500), || children().iter().all(|it| it.inherited.is_empty()).then_some(()));
+    let matters = |it: &Process| !it.inherited.is_empty() || it.command.contains(paths::KEPT);
+    wait_for(Duration::from_millis(500), || (!children().iter().any(matters)).then_some(()));
     let commands = host.probe(|probe| probe.mcp_commands.clone());
     let mark =
         |it: Process| Process { is_mcp_server: commands.iter().any(|command| it.command.ends_with(command)), ..it };

@@ -45,7 +45,7 @@ pub static TRIAL: [Check; 40] = [
     runtime::no_uncaught_errors::CHECK,
     runtime::no_load_errors::CHECK,
     runtime::no_host_errors::CHECK,
-    runtime::scripts_exist::CHECK,
+    runtime::scripts_run::CHECK,
     runtime::no_missing_programs::CHECK,
     runtime::quiet_output::CHECK,
     runtime::write_boundaries::CHECK,

@@ -31,6 +31,7 @@ pub struct Observation {
     pub programs: Vec<Program>,
     /// Paths inside an installed plugin that an interpreter was told to run, and that were not there.
     pub missing_scripts: BTreeSet<String>,
+    pub dead_scripts: Vec<DeadScript>,
     /// Host names looked up and addresses dialled, loopback and services aside.
     pub destinations: BTreeSet<String>,
     /// Files made, changed or removed, and attempts at read-only places.
@@ -41,6 +42,15 @@ pub struct Observation {
     pub extension: Option<Result<ExtensionSuite, String>>,
     pub timeline: Vec<Interval>,
     pub log: String,
+}
+
+/// A Node process that ran a file of an installed plugin, and ended of an uncaught error.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeadScript {
+    pub script: String,
+    /// Its version.
+    pub node: String,
+    pub cause: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

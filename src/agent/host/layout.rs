@@ -199,6 +199,7 @@ pub fn environment(trial: &Trial, password: &str) -> Variables {
         ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
         ("BUN_RUNTIME_TRANSPILER_CACHE_PATH", "0"),
         ("npm_config_fetch_retries", "0"),
+        ("NODE_OPTIONS", &format!("--require {TRIAL}/js/child.cjs")),
     ]);
     if trial.tuned {
         set(&[

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::agent::journal::Journal;
 use crate::agent::{files, json};
-use crate::protocol::observation::{ErrorKind, Registered, Tool};
+use crate::protocol::observation::{DeadScript, ErrorKind, Registered, Tool};
 
 const FILE: &str = "/lab/work/trial/probe.jsonl";
 
@@ -25,6 +25,7 @@ enum Event {
     Stack { stack: String },
     Uncaught { message: String, cause: String },
     Hook { hook: String, fired: bool },
+    Died(DeadScript),
     Timer(Timer),
     Cleared { id: u32 },
 }
@@ -103,6 +104,7 @@ impl Probe {
                 Event::Stack { stack } => self.stack = Some(crate::text::clip(&stack, 4000)),
                 Event::Uncaught { message, cause } => journal.lock().error(ErrorKind::Uncaught, &message, &cause, ""),
                 Event::Hook { hook, fired } => *self.hooks.entry(hook).or_default() |= fired,
+                Event::Died(script) => journal.lock().script_died(script),
                 Event::Timer(timer) => drop(self.timers.insert(timer.id, timer)),
                 Event::Cleared { id } => drop(self.timers.remove(&id)),
             }

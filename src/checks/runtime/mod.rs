@@ -16,7 +16,7 @@ pub mod no_uncaught_errors;
 pub mod outside_writes;
 pub mod plugins_active;
 pub mod quiet_output;
-pub mod scripts_exist;
+pub mod scripts_run;
 pub mod second_project;
 pub mod server_boot;
 pub mod tools_registered;
