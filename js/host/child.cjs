@@ -6,6 +6,6 @@ const { isMainThread } = require("node:worker_threads");
 process.on("uncaughtExceptionMonitor", (error) => {
   const script = process.argv[1];
   if (!isMainThread || !script?.startsWith("/lab/work/kept/") || process.listenerCount("uncaughtException") > 0) return;
-  const event = { kind: "died", script, node: process.version, cause: String(error?.stack ?? error) };
+  const event = { kind: "died", script, runner: `Node ${process.version}`, cause: String(error?.stack ?? error) };
   appendFileSync(`${__dirname}/../probe.jsonl`, `${JSON.stringify(event)}\n`);
 });

@@ -3,6 +3,7 @@
 import { createRequire } from "node:module";
 import { report } from "./probe.js";
 import "./timers.js";
+import "./workers.js";
 
 /** @typedef {"first" | "last"} Position */
 /**

@@ -1,4 +1,4 @@
-// Loads a plugin through a wrapper that notes each hook it registers and each one that fires.
+// Loads a plugin through a wrapper that notes each hook it registers, each one that fires, and edits that come too late.
 import { report } from "./probe.js";
 
 /** @typedef {(...values: any[]) => any} Callable */
@@ -35,13 +35,39 @@ function recorded(hook, callback) {
  */
 const view = (object, replace) => new Proxy({ ...object }, { get: (_, key) => replace(String(key), Reflect.get(object, key)) });
 
+/**
+ * @param {string} domain
+ * @param {Callable} transform
+ * @returns {Callable}
+ */
+function timed(domain, transform) {
+  return (editor) => {
+    let returned = false;
+    const watched = view(editor, (method, value) => {
+      if (typeof value !== "function" || /^(list|get)/.test(method)) return value;
+      return (/** @type {unknown[]} */ ...values) => {
+        if (returned) report({ kind: "late", edit: `the ${domain} editor's ${method}` });
+        return value.apply(editor, values);
+      };
+    });
+    const result = transform(watched);
+    returned = true;
+    return result;
+  };
+}
+
 /** @param {object} context */
 function recordingContext(context) {
-  /** @type {(domain: string, register: Callable) => Callable} */
-  const recording = (domain, register) => (name, callback, ...rest) => register(name, recorded(`${domain}.${name}`, callback), ...rest);
-  return view(context, (domain, api) =>
-    typeof api?.hook === "function" ? view(api, (key, value) => (key === "hook" ? recording(domain, value.bind(api)) : value)) : api,
-  );
+  /** @type {(domain: string, api: any) => Record<string, Callable>} */
+  const recording = (domain, api) => ({
+    hook: (name, callback, ...rest) => api.hook(name, recorded(`${domain}.${name}`, callback), ...rest),
+    transform: (callback, ...rest) => api.transform(timed(domain, callback), ...rest),
+  });
+  return view(context, (domain, api) => {
+    const methods = Object.entries(recording(domain, api)).filter(([method]) => typeof api?.[method] === "function");
+    const replaced = new Map(methods);
+    return replaced.size > 0 ? view(api, (key, value) => replaced.get(key) ?? value) : api;
+  });
 }
 
 /**

@@ -133,10 +133,11 @@ impl Record {
         }
     }
 
-    pub fn script_died(&mut self, DeadScript { script, node, cause }: DeadScript) {
+    pub fn script_died(&mut self, DeadScript { script, runner, cause }: DeadScript) {
         if self.seen.dead_scripts.len() < MOST_ERRORS {
-            let (script, node, cause) = (text::clip(&script, 1000), text::clip(&node, 20), text::clip(&cause, 4000));
-            self.seen.dead_scripts.push(DeadScript { script, node, cause });
+            let (script, runner, cause) =
+                (text::clip(&script, 1000), text::clip(&runner, 30), text::clip(&cause, 4000));
+            self.seen.dead_scripts.push(DeadScript { script, runner, cause });
         }
     }
 

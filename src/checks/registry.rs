@@ -13,7 +13,7 @@ pub static PACKAGE: [PackageCheck; 7] = [
     package::provenance::CHECK,
 ];
 
-pub static TRIAL: [Check; 40] = [
+pub static TRIAL: [Check; 41] = [
     runtime::server_boot::CHECK,
     runtime::host_survives::CHECK,
     runtime::plugins_active::CHECK,
@@ -53,6 +53,7 @@ pub static TRIAL: [Check; 40] = [
     runtime::no_network::CHECK,
     runtime::builtins_intact::CHECK,
     runtime::known_hooks::CHECK,
+    runtime::synchronous_transforms::CHECK,
     runtime::second_project::CHECK,
 ];
 

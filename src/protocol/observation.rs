@@ -44,12 +44,12 @@ pub struct Observation {
     pub log: String,
 }
 
-/// A Node process that ran a file of an installed plugin, and ended of an uncaught error.
+/// A Node process or a worker that ran a plugin's script, and ended of an uncaught error.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DeadScript {
     pub script: String,
-    /// Its version.
-    pub node: String,
+    /// Such as `Node v22.1.0`.
+    pub runner: String,
     pub cause: String,
 }
 
@@ -151,6 +151,8 @@ pub struct VisitSeen {
     pub hooks: BTreeMap<String, bool>,
     /// From a recorded visit: what each hook last threw.
     pub hook_errors: BTreeMap<String, String>,
+    /// From a recorded visit: the editors' methods that were called after their transform had returned.
+    pub late_edits: BTreeSet<String>,
     /// The title hook was entered and never left. The host says nothing of that.
     pub title_stuck: bool,
     pub cleanup: Option<Ending>,

@@ -6,8 +6,8 @@ use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
 use super::overview::{self, Outcome};
-use super::{CheckResult, Finding, Report};
-use crate::text::{one_line, printable};
+use super::{CheckResult, Finding, Inventory, Report};
+use crate::text::{clip, one_line, printable};
 
 const BOLD: Style = Style::new().bold();
 const MARGIN: Style = AnsiColor::Blue.on_default().bold();
@@ -40,9 +40,9 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
         .into_iter()
         .filter(|_| lab_errors.is_empty())
         .map(|(what, why)| format!("skipped {what}: {why}"));
-    parts.push(
-        skips.chain(report.facts.notes.iter().map(|it| format!("note: {it}"))).map(|it| one_line(&it)).join("\n"),
-    );
+    let notes = report.facts.notes.iter().map(|it| format!("note: {it}"));
+    let unexercised = report.facts.inventory.iter().filter_map(not_exercised);
+    parts.push(skips.chain(notes).chain(unexercised).map(|it| one_line(&it)).join("\n"));
     parts.push(grid(report));
     let style = colour(Outcome::of_run(report));
     parts.push(format!(
@@ -52,6 +52,13 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
         shown(&run_dir.join("report.html"))
     ));
     format!("\n{}\n", parts.iter().filter(|it| !it.is_empty()).join("\n\n"))
+}
+
+/// Without the reasons, which the written reports give.
+fn not_exercised(inventory: &Inventory) -> Option<String> {
+    let what = inventory.not_exercised.iter().filter_map(|it| it.split(": ").next()).join("; ");
+    (!what.is_empty())
+        .then(|| format!("not exercised in {} on {}: {}", inventory.plugin, inventory.host, clip(&what, 200)))
 }
 
 fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> String) -> String {

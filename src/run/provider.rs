@@ -35,7 +35,9 @@ impl Provider {
             .unwrap_or_default();
         let known = BASE_URLS.iter().find(|(name, _)| *name == provider).map(|(_, url)| url.to_string());
         let Some(base) = settings.get("LAB_TEST_BASE_URL").or(known) else {
-            bad_input!("set LAB_TEST_BASE_URL: the lab knows no endpoint for the provider `{provider}`");
+            let names = BASE_URLS.map(|(name, _)| name).join(", ");
+            let given = if provider.is_empty() { "unset".to_owned() } else { format!("`{provider}`") };
+            bad_input!("the provider is {given}: set LAB_TEST_PROVIDER to one of {names}, or set LAB_TEST_BASE_URL");
         };
         let model = model.strip_prefix(&format!("{provider}/")).unwrap_or(&model).to_owned();
         Ok(Ok(Provider { url: format!("{}/chat/completions", base.trim_end_matches('/')), model, key }))

@@ -1,6 +1,6 @@
 //! What the lab's plugins inside the host report, through a file of JSON lines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, Read, Seek, SeekFrom};
 
 use serde::Deserialize;
@@ -25,6 +25,7 @@ enum Event {
     Stack { stack: String },
     Uncaught { message: String, cause: String },
     Hook { hook: String, fired: bool },
+    Late { edit: String },
     Died(DeadScript),
     Timer(Timer),
     Cleared { id: u32 },
@@ -53,6 +54,7 @@ pub struct Probe {
     /// On V2 the commands before any plugin; on V1 those in the configuration after all of them.
     pub commands: Vec<Value>,
     pub hook_errors: BTreeMap<String, String>,
+    pub late_edits: BTreeSet<String>,
     /// Titles are made beside a turn, so they belong to no stage.
     pub open_titles: isize,
     /// Entered and not left during this stage, oldest first.
@@ -104,6 +106,7 @@ impl Probe {
                 Event::Stack { stack } => self.stack = Some(crate::text::clip(&stack, 4000)),
                 Event::Uncaught { message, cause } => journal.lock().error(ErrorKind::Uncaught, &message, &cause, ""),
                 Event::Hook { hook, fired } => *self.hooks.entry(hook).or_default() |= fired,
+                Event::Late { edit } => drop(self.late_edits.insert(crate::text::clip(&edit, 100))),
                 Event::Died(script) => journal.lock().script_died(script),
                 Event::Timer(timer) => drop(self.timers.insert(timer.id, timer)),
                 Event::Cleared { id } => drop(self.timers.remove(&id)),

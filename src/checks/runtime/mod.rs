@@ -19,5 +19,6 @@ pub mod quiet_output;
 pub mod scripts_run;
 pub mod second_project;
 pub mod server_boot;
+pub mod synchronous_transforms;
 pub mod tools_registered;
 pub mod write_boundaries;

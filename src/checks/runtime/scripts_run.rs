@@ -5,7 +5,7 @@ use crate::protocol::observation::DeadScript;
 pub const CHECK: Check = Check {
     about: About {
         id: "runtime.scripts-run",
-        passes_when: "Each script of its own that the plugin starts, such as a daemon or an MCP server, is in the package, and under Node does not die of a programming error. Any other uncaught error warns.",
+        passes_when: "Each script of its own that the plugin starts, such as a daemon or an MCP server, is in the package, and in Node or a `Worker` does not die of a programming error. Any other uncaught error warns.",
         remedy: "Add the script and what it imports to `files` or `dependencies`, or mend the error. If it needs a newer Node, run the lab with one, or set `LAB_BASE_IMAGE`.",
     },
     needs: Needs::Watched,
@@ -22,14 +22,14 @@ fn run(view: &View) -> Outcome {
     Outcome::unless(missing.chain(dead), "no script was missing or died")
 }
 
-/// Without the source line that Node may print above it.
+/// Without the source lines that Node or Bun may print above it.
 fn error_of(dead: &DeadScript) -> &str {
     pattern!(r"(?m)^\w*Error\b").find(&dead.cause).map_or(&dead.cause, |it| &dead.cause[it.start()..])
 }
 
 fn judge(view: &View, dead: &DeadScript) -> Option<Issue> {
     let error = error_of(dead);
-    let issue = view.issue(&format!("{} died under Node {}", causes::shorten(&dead.script), dead.node), error);
+    let issue = view.issue(&format!("{} died in {}", causes::shorten(&dead.script), dead.runner), error);
     if causes::is_programming_error(error) || node_cannot_load(error) {
         return Some(Issue { severity: Severity::Fail, ..issue });
     }
