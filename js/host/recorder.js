@@ -107,9 +107,12 @@ export function v1(module) {
   async function server(...values) {
     /** @type {Record<string, any>} */
     const merged = {};
+    // The host calls an exported helper as a plugin too, and a helper may hand its argument back.
+    const given = [values[0], ...Object.values(values[0] ?? {})];
     for (const factory of factories) {
       const hooks = await factory(...values);
       for (const [name, value] of Object.entries(hooks ?? {})) {
+        if (given.includes(value)) continue;
         const earlier = merged[name];
         if (typeof value !== "function") {
           // Hooks or tools under a key that the host does not read.

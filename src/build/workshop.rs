@@ -135,9 +135,10 @@ fn sounds_like_network(result: &ScriptResult) -> bool {
 
 /// The lines that say why, without the package manager's boilerplate.
 pub fn explain(result: &ScriptResult) -> String {
-    let boilerplate = pattern!(
-        r"(?i)^npm (notice|warn)|complete log of this run|^npm error (path|command|workspace|location|$)|^info Visit|^\s+at "
-    );
+    let boilerplate = pattern!(concat!(
+        r"(?i)^npm (notice|warn)|complete log of this run|^npm error( path| command| workspace| location|\s*$)|^info Visit|^\s+at ",
+        r"|^npm error\s+(node_modules/\S+$|Fix the upstream|For a full report|\S+-eresolve-report\.txt)",
+    ));
     let lines: Vec<&str> = result.output.lines().filter(|line| !boilerplate.is_match(line)).collect();
     let ending = result
         .code
