@@ -40,7 +40,7 @@ const view = (object, replace) => new Proxy({ ...object }, { get: (_, key) => re
  * @param {Callable} transform
  * @returns {Callable}
  */
-function timed(domain, transform) {
+function notingLateEdits(domain, transform) {
   return (editor) => {
     let returned = false;
     const watched = view(editor, (method, value) => {
@@ -56,18 +56,27 @@ function timed(domain, transform) {
   };
 }
 
+/**
+ * @param {string} domain
+ * @param {any} api
+ */
+function recordingDomain(domain, api) {
+  /** @type {Callable} */
+  const hook = (name, callback, ...rest) => api.hook(name, recorded(`${domain}.${name}`, callback), ...rest);
+  /** @type {Callable} */
+  const transform = (callback, ...rest) => api.transform(notingLateEdits(domain, callback), ...rest);
+  return view(api, (key, value) => {
+    if (typeof value !== "function") return value;
+    if (key === "hook") return hook;
+    return key === "transform" ? transform : value;
+  });
+}
+
 /** @param {object} context */
 function recordingContext(context) {
-  /** @type {(domain: string, api: any) => Record<string, Callable>} */
-  const recording = (domain, api) => ({
-    hook: (name, callback, ...rest) => api.hook(name, recorded(`${domain}.${name}`, callback), ...rest),
-    transform: (callback, ...rest) => api.transform(timed(domain, callback), ...rest),
-  });
-  return view(context, (domain, api) => {
-    const methods = Object.entries(recording(domain, api)).filter(([method]) => typeof api?.[method] === "function");
-    const replaced = new Map(methods);
-    return replaced.size > 0 ? view(api, (key, value) => replaced.get(key) ?? value) : api;
-  });
+  return view(context, (domain, api) =>
+    typeof api?.hook === "function" || typeof api?.transform === "function" ? recordingDomain(domain, api) : api,
+  );
 }
 
 /**

@@ -55,8 +55,8 @@ fn visit_all(trial: &Trial, host: &Host, services: &[i32], all: &mut Vec<VisitSe
             let seen = &mut all[index];
             let ending = dispose(host, &project);
             if trial.visits[index].recorded {
-                (seen.hooks, seen.hook_errors) = host.probe(|probe| (probe.hooks.clone(), probe.hook_errors.clone()));
-                seen.late_edits = host.probe(|probe| probe.late_edits.clone());
+                (seen.hooks, seen.hook_errors, seen.late_edits) =
+                    host.probe(|probe| (probe.hooks.clone(), probe.hook_errors.clone(), probe.late_edits.clone()));
             }
             // V1's event about a failed import may have trailed the reply, but not the disposal.
             if trial.host.generation() == Generation::V1 && index + 1 == all.len() && all[index].setup.is_done() {
