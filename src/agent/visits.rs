@@ -63,7 +63,9 @@ fn visit_all(around: &Surroundings, host: &Host, all: &mut Vec<VisitSeen>) -> bo
 }
 
 fn any_active(seen: &VisitSeen) -> bool {
-    seen.states.iter().any(|(name, state)| name != Neighbour::NAME && matches!(state, PluginState::Active { .. }))
+    seen.states
+        .iter()
+        .any(|(name, state)| !name.starts_with(Neighbour::NAME) && matches!(state, PluginState::Active { .. }))
 }
 
 pub fn open(host: &Host, project: &Project, visit: &Visit) -> VisitSeen {

@@ -88,8 +88,8 @@ pub struct Comparison<'a> {
     pub reference: &'a VisitSeen,
     pub seen: &'a Observation,
     pub visit_index: usize,
-    /// Whether the arrangement has a neighbour that the host must report as failed.
-    pub neighbour_fails: bool,
+    /// The arrangement's neighbour, if the host must report it as failed.
+    pub failing: Option<Neighbour>,
 }
 
 impl Comparison<'_> {
@@ -132,8 +132,8 @@ impl Comparison<'_> {
             }
         }
         if issues.is_empty()
-            && self.neighbour_fails
-            && !matches!(visit.states.get(Neighbour::NAME), Some(PluginState::Failed { .. }))
+            && let Some(neighbour) = self.failing
+            && !matches!(visit.states.get(&neighbour.package()), Some(PluginState::Failed { .. }))
         {
             return Outcome::Skip(SkipKind::Lab, "the host did not report the broken neighbour as failed".to_owned());
         }

@@ -69,7 +69,7 @@ impl Assessment {
     }
 }
 
-fn is_active(trial: &Finished, plugin: &str) -> bool {
+pub(super) fn is_active(trial: &Finished, plugin: &str) -> bool {
     trial.seen.visits.first().is_some_and(|visit| visit.setup.is_done() && visit.is_active(plugin))
 }
 
@@ -80,7 +80,7 @@ fn leaves_host_usable(trial: &Finished) -> bool {
     ends_well && trial.seen.visits.first().is_some_and(|it| it.setup.is_done() && it.markers_loaded && is_answered(it))
 }
 
-fn study_of<'f>(study: Option<&'f Rc<Finished>>, plugin: &str) -> Study<'f> {
+pub(super) fn study_of<'f>(study: Option<&'f Rc<Finished>>, plugin: &str) -> Study<'f> {
     match study {
         None => Study::NotPlanned,
         Some(study) if is_active(study, plugin) => Study::Seen(&study.seen.inside),
@@ -96,7 +96,7 @@ fn is_among(issue: &Issue, results: &Results) -> bool {
 }
 
 /// The steps in which something went wrong.
-fn troubled_steps(visit: &VisitSeen) -> BTreeSet<StepKind> {
+pub(super) fn troubled_steps(visit: &VisitSeen) -> BTreeSet<StepKind> {
     let calls = visit.calls.iter().filter(|call| !call.attempt.ending.is_done()).filter_map(|call| call.step);
     let turns = visit.turns.iter().filter(|turn| !turn.attempt.ending.is_done()).map(|turn| turn.step);
     // These are meant to end in an error.
@@ -147,9 +147,10 @@ impl<'a> Judge<'a> {
             return Ok(assessed.clone());
         }
         let assessed = match members {
-            [member] if setup.depth == Depth::Full => {
-                self.assess_with_vendor(setup, member, self.assess_in_depth(setup, member)?)?
-            }
+            [member] if setup.depth == Depth::Full => self
+                .assess_in_depth(setup, member)
+                .and_then(|assessment| self.assess_with_vendor(setup, member, assessment))
+                .map_err(|needs| if self.isolate { needs } else { needs.and_likely(self.foresee(setup, member)) })?,
             _ => self.assess_briefly(setup, members, known)?,
         };
         Ok(self.assessed.borrow_mut().entry(key).or_insert(Rc::new(assessed)).clone())
@@ -285,8 +286,8 @@ impl<'a> Judge<'a> {
         if !is_active(trial, name) || !is_answered {
             return Ok(alone);
         }
-        let dials = view.visit().dialled_in_setup && !view.control_visit().dialled_in_setup;
-        let stalled = dials.then(|| self.need(self.planner.stalled(setup, !self.isolate))).transpose()?;
+        let stalled =
+            view.dials_in_setup().then(|| self.need(self.planner.stalled(setup, !self.isolate))).transpose()?;
 
         let failures_in = |trial: &Finished| {
             let results =

@@ -29,15 +29,16 @@ impl Case<'_> {
     fn of_server(&self) -> &Observation {
         &self.assessment.study.as_ref().unwrap_or(&self.assessment.trial).seen
     }
-
-    fn has_hook(&self, matters: impl Fn(&str) -> bool) -> bool {
-        self.of_server().inside.hooks.iter().any(|(name, has_fired)| *has_fired && matters(name))
-    }
 }
 
-/// Whether a prompt that calls no tool gets to that hook.
-fn is_on_every_turn(hook: &str) -> bool {
-    !crate::pattern!(r"^(tool|permission|shell|command)\.|compact|retry|title|^config$").is_match(hook)
+fn has_hook(seen: &Observation, matters: impl Fn(&str) -> bool) -> bool {
+    seen.inside.hooks.iter().any(|(name, has_fired)| *has_fired && matters(name))
+}
+
+/// Whether a prompt that calls no tool gets to a hook of the plugin's.
+pub(super) fn has_hook_on_every_turn(seen: &Observation) -> bool {
+    let occasional = crate::pattern!(r"^(tool|permission|shell|command)\.|compact|retry|title|^config$");
+    has_hook(seen, |hook| !occasional.is_match(hook))
 }
 
 impl Judge<'_> {
@@ -85,9 +86,11 @@ impl Judge<'_> {
         let (case, is_asked_for) =
             (Case { setup, served, assessment: &assessment }, self.selection.filters.suite.is_some());
         match family {
-            Family::RunCommand if is_asked_for || case.has_hook(is_on_every_turn) => self.run_command(&case),
+            Family::RunCommand if is_asked_for || has_hook_on_every_turn(case.of_server()) => self.run_command(&case),
             Family::RunCommand => skip(Outcome::not_applicable("no hook of the plugin's runs in every turn")),
-            Family::Acp if is_asked_for || could_disturb_acp(&case) => {
+            Family::Acp
+                if is_asked_for || could_disturb_acp(whole.host, case.of_server(), &assessment.control.seen) =>
+            {
                 let (outcome, trial) = self.confirmed(&case, Work::Acp, acp_exchange::judge)?;
                 Ok(vec![(about, outcome, Some(trial))])
             }
@@ -128,7 +131,7 @@ impl Judge<'_> {
             self.confirmed(case, Work::RunCommand, |run, served| run_completes::judge(run, UNSCRIPTED, served))?;
         let has_ended = run.seen.invocation.as_ref().is_some_and(|it| it.ending.is_done());
         let mut all = vec![(&run_completes::ABOUT, outcome, Some(run.clone()))];
-        if has_ended && case.has_hook(|hook| hook == "event") {
+        if has_ended && has_hook(case.of_server(), |hook| hook == "event") {
             let (lost, trial) = self.lost_writes(case, run)?;
             all.push((&run_keeps_writes::ABOUT, run_keeps_writes::judge(&lost), Some(trial)));
         }
@@ -168,12 +171,10 @@ impl Judge<'_> {
 }
 
 /// Where the host shares its streams with plugins: whether this one prints, listens on a port or keeps a child.
-fn could_disturb_acp(case: &Case) -> bool {
-    let (seen, control) = (case.of_server(), &case.assessment.control.seen);
+pub(super) fn could_disturb_acp(host: &HostVersion, seen: &Observation, control: &Observation) -> bool {
     let is_usual =
         |text: &str| control.output.iter().any(|usual| display::normalised(&usual.text) == display::normalised(text));
     let prints = seen.output.iter().any(|line| line.stream == "stdout" && !is_usual(&line.text));
     let listens = seen.visits.iter().any(|visit| !visit.ports.is_empty());
-    case.setup.host.facts().shares_stdout
-        && (prints || listens || seen.long_lived.iter().any(|child| !child.is_mcp_server))
+    host.facts().shares_stdout && (prints || listens || seen.long_lived.iter().any(|child| !child.is_mcp_server))
 }

@@ -13,7 +13,7 @@ use crate::plan::layouts::{Arrangement, Layout, layouts};
 use crate::plan::selection::Unit;
 use crate::plan::{Planned, Setup};
 use crate::protocol::observation::VisitSeen;
-use crate::protocol::trial::Neighbour;
+use crate::protocol::trial::{Entry, Neighbour};
 use crate::report::SkipKind;
 
 /// Enough to pay for a host's start, and few enough to spread over the sandboxes.
@@ -34,6 +34,17 @@ fn about(arrangement: &Arrangement) -> &'static About {
 
 fn all_layouts(setup: &Setup, families: &[Family]) -> Vec<Layout> {
     families.iter().flat_map(|family| layouts(setup, *family)).collect()
+}
+
+/// The plugin lists of the first pass, each once.
+fn shared_lists(setup: &Setup, all: &[Layout]) -> Vec<Vec<Entry>> {
+    let mut lists = vec![setup.entries()];
+    for list in all.iter().map(|layout| layout.crowded(all)) {
+        if !lists.contains(&list) {
+            lists.push(list);
+        }
+    }
+    lists.split_off(1)
 }
 
 impl Judge<'_> {
@@ -82,7 +93,6 @@ impl Judge<'_> {
         let (all, configured) = (all_layouts(&group.setup, &families), group.setup.entries());
         let batches = if self.isolate { Vec::new() } else { self.batches(&group.setup, &all) };
         let batches = Needs::of_all(batches.into_iter().map(|batch| self.need(batch)))?;
-        let mut places = batches.iter().flat_map(|batch| (0..LAYOUTS_PER_HOST).map(move |index| (batch, index)));
         let outcomes = all.iter().map(|layout| {
             if layout.entries == configured {
                 let single = Outcome::not_applicable("one plugin has only one order");
@@ -91,10 +101,13 @@ impl Judge<'_> {
                     reference.trial.clone(),
                 ));
             }
-            let place = places.next();
             if collides && matches!(layout.arrangement, Arrangement::Order(_)) {
                 return Ok((Outcome::blocked_by(NO_COLLISIONS.id), reference.trial.clone()));
             }
+            let list = layout.crowded(&all);
+            let place = batches.iter().find_map(|batch| {
+                Some((batch, batch.planned.trial.visits.iter().position(|visit| visit.entries == list)?))
+            });
             self.layout(&group, layout, usual, place)
         });
         let only = group.setup.plugins.iter().exactly_one().ok().map(|plugin| plugin.name.as_str());
@@ -120,9 +133,7 @@ impl Judge<'_> {
     }
 
     fn batches(&self, setup: &Setup, all: &[Layout]) -> Vec<Planned> {
-        let configured = setup.entries();
-        let others = all.iter().map(|it| it.entries.clone()).filter(|it| *it != configured).collect_vec();
-        others
+        shared_lists(setup, all)
             .chunks(LAYOUTS_PER_HOST)
             .map(|lists| self.planner.arrangements(setup, "rearranged", lists.to_vec(), true))
             .collect()
@@ -138,17 +149,17 @@ impl Judge<'_> {
     ) -> Answer<(Outcome, Rc<Finished>)> {
         let (description, members) = (layout.arrangement.describe(), self.members_of(group));
         let compare = |reference: &VisitSeen, trial: &Finished, visit_index| {
-            let neighbour_fails = matches!(
-                layout.arrangement,
-                Arrangement::Beside { neighbour: Neighbour::Throws | Neighbour::Unimportable, .. }
-            );
+            let failing = match layout.arrangement {
+                Arrangement::Beside { neighbour: it @ (Neighbour::Throws | Neighbour::Unimportable), .. } => Some(it),
+                _ => None,
+            };
             Comparison {
                 arrangement: &description,
                 members: &members,
                 reference,
                 seen: &trial.seen,
                 visit_index,
-                neighbour_fails,
+                failing,
             }
             .run()
         };

@@ -5,6 +5,7 @@ mod assess;
 mod authored;
 mod configs;
 pub mod control;
+mod foresight;
 mod forms;
 mod inventory;
 mod invocations;

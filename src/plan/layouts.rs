@@ -27,6 +27,19 @@ pub struct Layout {
     pub entries: Vec<Entry>,
 }
 
+impl Layout {
+    /// The entries for a first pass, in which the neighbours of `all` that stand on one side share a project.
+    pub fn crowded(&self, all: &[Layout]) -> Vec<Entry> {
+        let Arrangement::Beside { first: side, .. } = self.arrangement else { return self.entries.clone() };
+        let neighbours = all.iter().filter_map(|layout| match layout.arrangement {
+            Arrangement::Beside { neighbour, first } if first == side => Some(Entry::Broken(neighbour)),
+            _ => None,
+        });
+        let plugins = self.entries.iter().filter(|entry| matches!(entry, Entry::Plugin(_))).cloned();
+        if side { neighbours.chain(plugins).collect() } else { plugins.chain(neighbours).collect() }
+    }
+}
+
 pub fn layouts(setup: &Setup, family: Family) -> Vec<Layout> {
     let entries = setup.entries();
     let beside = |neighbour, first: bool| {

@@ -35,7 +35,7 @@ impl Planned {
         let of_visit = |visit: &Visit| match &visit.steps {
             _ if visit.depth <= Depth::Load => 1,
             Steps::Listed(steps) => 2 + steps.len(),
-            Steps::Noticed | Steps::All => 12,
+            Steps::Noticed | Steps::All => 20,
         };
         let of_terminal = if self.trial.terminal.is_empty() { 0 } else { 15 };
         (self.trial.visits.iter().map(of_visit).sum::<usize>() + of_terminal) * if self.trial.tuned { 1 } else { 3 }

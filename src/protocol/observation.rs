@@ -208,7 +208,7 @@ pub struct VisitSeen {
     pub lost_settings: Vec<String>,
     /// Whether the lab's own two plugins ran: proof that the configuration was read and packages load by name.
     pub markers_loaded: bool,
-    /// By plugin name, and under `Neighbour::NAME` for a broken neighbour.
+    /// By plugin name, and under `Neighbour::package` for a broken neighbour.
     pub states: BTreeMap<String, PluginState>,
     pub registered: Registered,
     /// The ids in `registered.tools` before any prompt, which is all that a visit with no prompt can compare.

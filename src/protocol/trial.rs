@@ -152,6 +152,11 @@ pub enum Neighbour {
 impl Neighbour {
     /// Appears in whatever the host says about a neighbour.
     pub const NAME: &str = "lab-ci-neighbour";
+
+    /// Also the key of its state in an observation.
+    pub fn package(self) -> String {
+        format!("{}-{self:?}", Neighbour::NAME).to_lowercase()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -44,12 +44,12 @@ impl Package {
             Entry::Plugin(plugin) => return (plugin.name.clone(), Package::of_plugin(plugin, visit.recorded)),
             Entry::Broken(neighbour) => neighbour,
         };
-        let name = format!("{}-{neighbour:?}", Neighbour::NAME).to_lowercase();
+        let name = neighbour.package();
         let package = match neighbour {
             Neighbour::Throws | Neighbour::Unimportable => Package::generated(&name),
             _ => Package { spec: format!("{TRIAL}/{name}"), root: None, folder: format!("{TRIAL}/{name}") },
         };
-        (Neighbour::NAME.to_owned(), package)
+        (name, package)
     }
 
     fn write(&self, code: &str) -> io::Result<()> {

@@ -111,6 +111,10 @@ impl<'a> View<'a> {
         self.visit_in(self.control)
     }
 
+    pub fn dials_in_setup(&self) -> bool {
+        self.visit().dialled_in_setup && !self.control_visit().dialled_in_setup
+    }
+
     fn visit_in(&self, seen: &'a Observation) -> &'a VisitSeen {
         seen.visits.iter().find(|visit| visit.is_lived_in == self.is_lived_in).unwrap_or(&NOT_REACHED)
     }
