@@ -178,8 +178,8 @@ impl Record {
 
     /// Notes a host name or an address outside the sandbox.
     pub fn dial(&mut self, destination: String) {
-        if self.seen.destinations.len() < MOST_EVENTS {
-            self.seen.destinations.insert(destination.clone());
+        if self.seen.destinations.len() < MOST_EVENTS && self.seen.destinations.insert(destination.clone()) {
+            self.log.push(format!("lab-ci: something tried to reach {destination}\n").as_bytes());
         }
         self.latest_destination = Some((destination, Instant::now()));
         self.note_dialling();
