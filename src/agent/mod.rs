@@ -80,6 +80,10 @@ fn answer(request: Request, kept: &mut Kept) -> Result<Reply> {
             Reply::Done
         }
         Request::Seal { folder, read_back } => Reply::Sealed(kept.seal(folder, read_back.as_deref())?),
+        Request::Wipe => {
+            *kept = Kept::default();
+            kept.reset().map(|_| Reply::Done)?
+        }
         Request::Run(script) => {
             let result = script::run(&script);
             processes::kill_all();

@@ -39,6 +39,8 @@ pub struct Builder<'a> {
     pub sdk_version: Option<String>,
     /// Builds and dependencies cached before this time are made again.
     pub fresh_since: SystemTime,
+    /// The manifest, under `--watch`. A change to it alone builds nothing again, unless a tarball holds it.
+    pub edited: Option<PathBuf>,
     /// What the report should mention.
     pub notes: Mutex<Vec<String>>,
 }

@@ -74,16 +74,16 @@ impl Builder<'_> {
         let manager = other_managers.remove(0);
         let ignored = crate::stage::ignored::files(&staged.tree, &staged.plugin.folder);
         let withheld: Vec<_> = staged.tree.withheld.keys().collect();
-        let key = crate::digest::of_value(&(
-            self.environment(),
-            staged.tree.staged_digests(),
-            withheld,
-            &declared.build,
-            &declared.install,
-            &staged.plugin.folder,
-            declared.source.kind,
-            &ignored,
-        ));
+        let settings = (&declared.build, &declared.install, &staged.plugin.folder, declared.source.kind);
+        let key_without = |unread: Option<&Path>| {
+            let mut files = staged.tree.staged_digests();
+            files
+                .iter_mut()
+                .filter(|(path, _)| unread == Some(&staged.tree.root.join(path)))
+                .for_each(|(_, it)| it.clear());
+            crate::digest::of_value(&(self.environment(), files, &withheld, settings, &ignored))
+        };
+        let (key, whole_key) = (key_without(self.edited.as_deref()), key_without(None));
         let mut job = Job {
             builder: self,
             staged,
@@ -95,17 +95,24 @@ impl Builder<'_> {
             node: NodeNeeds::default(),
             workshop: None,
         };
+        let packed = self.obtain_packed(&mut job, &key)?;
+        match self.edited.as_deref().is_some_and(|manifest| holds_outdated(&packed, staged, manifest)) {
+            true => self.obtain_packed(&mut Job { workshop: None, ..job }, &whole_key),
+            false => Ok(packed),
+        }
+    }
+
+    fn obtain_packed(&self, job: &mut Job, key: &str) -> Result<Packed> {
         let read = |entry: &Entry| {
             Tarball::read(&entry.path)
                 .map_err(|error| broken(Step::Pack, format!("the packed tarball is not usable: {error:#}")))
         };
-
         let entry = self.cache.obtain(Shelf::Packages, &key, self.fresh_since, |file| {
             let record = job.pack_plugin(file).map_err(|error| job.unless_node_is_too_old(error))?;
             Ok(Some(serde_json::to_string(&record)?))
         })?;
         let mut siblings = Vec::new();
-        for member in published_siblings(staged) {
+        for member in published_siblings(job.staged) {
             let pack = |file: &mut File| job.pack_member(member, file).map(|()| None);
             siblings.push(read(&self.cache.obtain(
                 Shelf::Packages,
@@ -125,6 +132,13 @@ impl Builder<'_> {
     pub(super) fn environment(&self) -> impl Serialize + use<> {
         (env!("CARGO_PKG_VERSION"), self.sandboxes.toolchain(), Network::of_caller().registry_setting)
     }
+}
+
+/// Whether the tarball has another version of `file` than the disk has.
+fn holds_outdated(packed: &Packed, staged: &Staged, file: &Path) -> bool {
+    let relative = file.strip_prefix(staged.tree.root.join(&staged.plugin.folder)).ok();
+    let packed = relative.and_then(|path| packed.tarball.files.get(path.to_str()?));
+    packed.is_some_and(|packed| crate::digest::of_file(file).ok().as_ref() != Some(packed))
 }
 
 /// A private member is left out: it cannot be published, so no user could install it.

@@ -161,6 +161,7 @@ impl Machinery {
             jobs: self.jobs.map(usize::from),
             allow_remote: self.allow_remote,
             refresh: self.refresh,
+            spares: None,
         })
     }
 }

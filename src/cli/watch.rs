@@ -18,6 +18,7 @@ const POLL: Duration = Duration::from_millis(200);
 
 pub fn repeat(target: &Target, mut engine: Engine, run_once: &dyn Fn(&Engine) -> Result<Exit>) -> Result<Exit> {
     let mut roots = roots_of(&target.load(&engine.scratch)?);
+    engine.spares = Some(Default::default());
     let excluded = [engine.cache.root().to_owned()];
     loop {
         // A manifest that is broken for the moment leaves the watched folders as they were.

@@ -44,6 +44,8 @@ pub enum Request {
         folder: String,
         read_back: Option<String>,
     },
+    /// Removes all that the sandbox was sent, and all that trials wrote.
+    Wipe,
     Run(Script),
     /// Answered by a tar archive of what lies under `root`, or only of the entries so named at any depth.
     Collect {

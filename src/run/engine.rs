@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
+use super::spares::Spares;
 use crate::build::Builder;
 use crate::cache::Cache;
 use crate::manifest::Manifest;
@@ -19,6 +20,8 @@ pub struct Engine {
     pub jobs: Option<usize>,
     pub allow_remote: bool,
     pub refresh: bool,
+    /// Set under `--watch`.
+    pub spares: Option<Spares>,
 }
 
 impl Engine {
@@ -35,6 +38,11 @@ impl Engine {
             deadline: manifest.timeouts.build,
             sdk_version: Settings::default().get("PLUGIN_SDK_VERSION").or(manifest.sdk_version.clone()),
             fresh_since: if self.refresh { SystemTime::now() } else { UNIX_EPOCH },
+            edited: manifest
+                .origin
+                .as_ref()
+                .filter(|_| self.spares.is_some())
+                .and_then(|it| it.path.canonicalize().ok()),
             notes: Default::default(),
         })
     }

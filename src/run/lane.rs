@@ -56,11 +56,18 @@ impl<'a> Lane<'a> {
 
     pub fn open_for(&mut self, host: &HostVersion) -> Result<()> {
         if self.open.as_ref().is_none_or(|it| it.host != *host) {
-            self.close()?;
+            self.release()?;
             let link = self.supplies.open(host)?;
             self.switch.wire(Some(link.process_id()))?;
             self.open = Some(Open { host: host.clone(), link, kept: BTreeSet::new() });
         }
+        Ok(())
+    }
+
+    /// Gives up a sound sandbox, which a later run may use.
+    pub fn release(&mut self) -> Result<()> {
+        self.switch.wire(None)?;
+        self.open.take().into_iter().for_each(|open| self.supplies.release(&open.host, open.link));
         Ok(())
     }
 

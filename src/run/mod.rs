@@ -11,6 +11,7 @@ mod provider;
 mod reuse;
 mod schedule;
 mod sources;
+mod spares;
 pub mod supplies;
 
 use std::collections::BTreeMap;
@@ -147,7 +148,8 @@ impl Run<'_> {
         }
         watch.lap("sandbox");
 
-        let supplies = Supplies::new(sources, &builder, provider.and_then(|it| it.as_ref().ok()));
+        let supplies = Supplies::new(sources, &builder, provider.and_then(|it| it.as_ref().ok()))
+            .with_spares(self.engine.spares.as_ref());
         let fresh_since = if self.isolate { SystemTime::now() } else { builder.fresh_since };
         std::thread::scope(|scope| {
             // They fetch the host and start while the plugins build.

@@ -56,6 +56,7 @@ impl Lanes {
                     let observe = || reuse::observe(&mut lane, supplies, &planned, fresh_since);
                     let _ = observed.send((index, early.map_or_else(observe, Err)));
                 }
+                let _ = lane.release();
             });
             Worker { trials, switch, host: first_host.cloned(), running: None }
         };
@@ -120,7 +121,7 @@ impl Lanes {
 
 impl Drop for Lanes {
     fn drop(&mut self) {
-        self.workers.iter().for_each(|it| it.switch.turn_off());
+        self.workers.iter().filter(|it| it.running.is_some()).for_each(|it| it.switch.turn_off());
     }
 }
 

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::Engine;
 use super::progress::Progress;
 use super::provider::Provider;
+use super::spares::Spares;
 use crate::build::{Builder, Built, Input};
 use crate::digest::{self, FileDigests};
 use crate::host::HostVersion;
@@ -70,6 +71,7 @@ pub struct Supplies<'a> {
     sources: &'a Sources<'a>,
     pub builder: &'a Builder<'a>,
     pub provider: Option<&'a Provider>,
+    spares: Option<&'a Spares>,
     built: OnceLock<BTreeMap<String, Built>>,
     /// By plugin: its files as a sandbox read them back.
     read_back: Mutex<HashMap<String, FileDigests>>,
@@ -85,11 +87,16 @@ impl<'a> Supplies<'a> {
             sources,
             builder,
             provider,
+            spares: None,
             built: OnceLock::new(),
             read_back: Mutex::default(),
             probed: sources.inputs.iter().map(|(plugin, _)| (plugin.name(), OnceLock::new())).collect(),
             first_opened: OnceLock::new(),
         }
+    }
+
+    pub(super) fn with_spares(self, spares: Option<&'a Spares>) -> Supplies<'a> {
+        Supplies { spares, ..self }
     }
 
     pub fn build(&self, jobs: usize, progress: &Progress) -> Result<&BTreeMap<String, Built>> {
@@ -113,9 +120,20 @@ impl<'a> Supplies<'a> {
     pub fn open(&self, host: &HostVersion) -> Result<Link> {
         let (programs, sandboxes) = (self.builder.programs(host)?, &self.builder.sandboxes);
         let purpose = Purpose::Trials { programs: &programs };
-        let (image, link) = (sandboxes.prepare(purpose)?, sandboxes.open(purpose)?);
+        let image = sandboxes.prepare(purpose)?;
+        let spare = self.spares.and_then(|spares| spares.take(&sandboxes.kind_of(&programs)));
+        let link = spare.map_or_else(|| sandboxes.open(purpose), Ok)?;
         self.first_opened.get_or_init(|| (link.node_version.clone(), image));
         Ok(link)
+    }
+
+    /// Takes back a sandbox in which no trial is running.
+    pub fn release(&self, host: &HostVersion, link: Link) {
+        if let Some(spares) = self.spares
+            && let Ok(programs) = self.builder.programs(host)
+        {
+            spares.keep(self.builder.sandboxes.kind_of(&programs), link);
+        }
     }
 
     /// Sends a kept folder: an installed plugin, or support files.

@@ -25,7 +25,6 @@ pub struct Compose {
     pub images: Images,
     scratch: Arc<Scratch>,
     run: String,
-    started: AtomicUsize,
 }
 
 /// A service of a Compose file.
@@ -73,13 +72,7 @@ impl Compose {
             plugin.join().expect("running docker does not panic").context("install Docker's Compose plugin")?;
             Ok((engine, images))
         })?;
-        Ok(Compose {
-            engine,
-            images,
-            run: scratch.claim_containers()?,
-            scratch: scratch.clone(),
-            started: AtomicUsize::new(0),
-        })
+        Ok(Compose { engine, images, run: scratch.claim_containers()?, scratch: scratch.clone() })
     }
 
     fn hardened(&self, image: String, limits: &Limits) -> Container {
@@ -100,7 +93,9 @@ impl Compose {
 
     /// Writes the container's Compose file. Gives its name, and the arguments of `docker` up to the service's name.
     fn declare(&self, container: &Container) -> Result<(String, Vec<String>)> {
-        let name = format!("{}-{}", self.run, self.started.fetch_add(1, Ordering::Relaxed));
+        // Under `--watch`, the containers of earlier runs still hold their names.
+        static STARTED: AtomicUsize = AtomicUsize::new(0);
+        let name = format!("{}-{}", self.run, STARTED.fetch_add(1, Ordering::Relaxed));
         let file = self.scratch.path().join(format!("{name}.json"));
         std::fs::write(&file, compose_file(container))?;
         // An empty file of variables, or Compose would read the caller's `.env`.

@@ -130,6 +130,12 @@ impl Sandboxes {
         }
     }
 
+    /// A digest of all that a sandbox for trials with these programs is started with.
+    pub fn kind_of(&self, programs: &[(&'static str, Entry)]) -> String {
+        let programs: Vec<_> = programs.iter().map(|(name, entry)| (name, &entry.sha256)).collect();
+        crate::digest::of_value(&(self.name(), self.toolchain(), &self.limits, programs))
+    }
+
     pub fn open(&self, purpose: Purpose) -> Result<Link> {
         let limits = self.limits.on(purpose);
         let link = match &self.kind {

@@ -43,6 +43,43 @@ fn watch_runs_again_on_a_change() {
     assert_eq!(lab.shell("ls reports/runs | wc -l").trim(), "2");
 }
 
+fn watch_keeps_its_sandboxes_and_its_build(sandbox: &'static str) {
+    let lab = Lab::in_sandbox(sandbox);
+    let manifest = |config: &str| {
+        let plugins = json!([{ "name": "plugin", "source": { "type": "package", "path": "." } }]);
+        json!({ "version": 1, "plugins": plugins, "configs": [{ "name": config, "plugins": ["plugin"] }] }).to_string()
+    };
+    // The message tells one build from another, and one sandbox from another by when its first process began.
+    let code = setup(
+        "const fs = await import('node:fs');
+         const built = fs.readFileSync(new URL('built.txt', import.meta.url), 'utf8');
+         throw new Error(`built ${built} in ${fs.readFileSync('/proc/1/stat', 'utf8').split(' ')[21]}.`);",
+    );
+    let package =
+        |files: Value| json!({ "files": files, "scripts": { "build": "date +%s%N | tr -d '\\n' > built.txt" } });
+    lab.package(".", package(json!(["index.js", "built.txt"])), &code).write("lab.config.json", manifest("one"));
+    let (mut child, mut lines) = lab.start(&mut lab.run_command(&["--tier", "smoke", "--jobs", "1", "--watch"]));
+    let mut next_run = || {
+        assert!(lines.any(|it| it.contains("Watching for changes")));
+        let report = lab.cli(&["report"]).text;
+        let found = regex::Regex::new(r"built (\d+) in (\d+)").unwrap().captures(&report).expect(&report);
+        (found[1].to_owned(), found[2].to_owned())
+    };
+    let first = next_run();
+    lab.write("lab.config.json", manifest("two"));
+    assert_eq!(next_run(), first);
+
+    lab.package(".", package(json!(["index.js", "built.txt", "lab.config.json"])), &code);
+    let with_manifest = next_run();
+    assert!(with_manifest.0 != first.0 && with_manifest.1 == first.1);
+    lab.write("lab.config.json", manifest("three"));
+    assert_ne!(next_run().0, with_manifest.0, "the tarball holds the manifest");
+    kill(nix::unistd::Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+slow_in_both_sandboxes!(watch_keeps_its_sandboxes_and_its_build);
+
 fn the_shell_has_the_host_its_tools_and_the_plugin(sandbox: &'static str) {
     let lab = Lab::in_sandbox(sandbox);
     lab.package(".", json!({}), "")
