@@ -1,9 +1,10 @@
 //! Follows the host's event stream: notes errors and disposals, and answers permission asks and questions.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::io::{BufRead, BufReader, Read};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -31,6 +32,35 @@ pub struct Events {
     pub disposed: Mutex<Vec<String>>,
     /// How often V1 has announced that it will ask the model again.
     pub retries: AtomicUsize,
+    pub activity: Mutex<Activity>,
+}
+
+/// Which sessions are in a turn.
+#[derive(Default)]
+pub struct Activity {
+    busy: HashSet<String>,
+    last_ended: Option<Instant>,
+}
+
+impl Activity {
+    pub fn has_rested_for(&self, span: Duration) -> bool {
+        self.busy.is_empty() && self.last_ended.is_none_or(|when| when.elapsed() >= span)
+    }
+
+    fn note(&mut self, Event { kind, data, .. }: &Event) {
+        let is_busy = match kind.as_str() {
+            "session.status" => data["status"]["type"] != "idle",
+            "session.deleted" => false,
+            other if other.starts_with("session.execution.") => other.ends_with(".started"),
+            _ => return,
+        };
+        let session = data["sessionID"].as_str().unwrap_or_default();
+        if is_busy {
+            self.busy.insert(session.to_owned());
+        } else if self.busy.remove(session) {
+            self.last_ended = Some(Instant::now());
+        }
+    }
 }
 
 /// V1 wraps its events; V2 does not.
@@ -57,6 +87,7 @@ impl Events {
                     let folder = event.directory.take().or(event.location.take().and_then(|it| it.directory));
                     let event = event.payload.take().map_or(event, |it| *it);
                     journal.lock().recent_events.push(&event.kind, &event.data, line.len());
+                    shared.activity.lock().unwrap().note(&event);
                     shared.note(&event, &api.in_project(folder.unwrap_or_default()), dialect, &journal);
                 }
                 line.clear();

@@ -1,6 +1,6 @@
 //! Waits for what is still to come: slow tools, timers, and whatever the plugin goes on sending the model.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
@@ -22,8 +22,10 @@ fn is_noticed(_: &Exercise) -> bool {
 
 /// For what a timer starts to go wrong, and for the host to log it.
 const AFTERMATH: Duration = Duration::from_millis(150);
-/// For a prompt that a plugin has sent to reach the model, and for the plugin to hear of its end.
+/// For a plugin to hear of a turn's end and to start another.
 const ECHO: Duration = Duration::from_millis(1200);
+/// For a turn that a plugin has started to reach the model, on a busy machine too.
+const SLOWEST_TURN: Duration = Duration::from_secs(10);
 /// A slow tool gets this many times `timeouts.tool` in all.
 const SLOW_TOOL_FACTOR: u32 = 3;
 
@@ -39,7 +41,14 @@ fn run(exercise: &mut Exercise) -> Result<(), Halt> {
         let before = unprompted();
         let has_waited = await_timers(host);
         let grace = if can_prompt && (has_waited || is_nudging(host)) { ECHO } else { Duration::ZERO };
-        if host.model.is_flooded(None) || wait_for(grace, || (unprompted() > before).then_some(())).is_none() {
+        let since = Instant::now();
+        let is_quiet = || since.elapsed() >= grace && host.events.activity.lock().unwrap().has_rested_for(grace);
+        let has_prompted = || unprompted() > before;
+        if host.model.is_flooded(None) {
+            break;
+        }
+        wait_for(SLOWEST_TURN, || (has_prompted() || !can_prompt || is_quiet()).then_some(()));
+        if !has_prompted() {
             break;
         }
         std::thread::sleep(AFTERMATH);
