@@ -1,11 +1,18 @@
 //! A turn that the provider refuses, however often it is tried.
 
+use std::time::Duration;
+
 use super::exercise::{Exercise, Halt, Step, hooks};
+use crate::agent::processes::wait_for;
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::Line;
 use crate::protocol::steps::StepKind;
 
 pub const STEP: Step = Step { kind: StepKind::BadRequest, what: "a turn that got a 400", is_noticed, run };
+
+/// A retry that comes later than this finds the refused turn ended, whatever else the host is doing.
+const HASTY_RETRY: Duration = Duration::from_millis(500);
+const LONGEST_RETRYING: Duration = Duration::from_secs(10);
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::RESPONSES])
@@ -13,5 +20,13 @@ fn is_noticed(exercise: &Exercise) -> bool {
 
 fn run(exercise: &mut Exercise) -> Result<(), Halt> {
     let session = exercise.new_session(Speaker::default())?;
-    exercise.prompt(&session, "Answer this.", [Line::RefuseForGood(400)]).map(drop)
+    let outcome = exercise.prompt(&session, "Answer this.", [Line::RefuseForGood(400)]).map(drop);
+    // With snapshots on, the next step's turns would delay the end of a refused one. V1 drops a retry that comes before
+    // that end, so the lab itself would break the plugin's loop.
+    let host = exercise.host;
+    if outcome != Err(Halt::HostLost) && !host.is_tuned && !exercise.visit.entries.is_empty() {
+        let has_rested = || host.events.activity.lock().unwrap().has_rested_for(HASTY_RETRY);
+        wait_for(LONGEST_RETRYING, || (host.model.is_flooded(Some(&session.id)) || has_rested()).then_some(()));
+    }
+    outcome
 }
