@@ -83,7 +83,6 @@ impl Builder<'_> {
                 .for_each(|(_, it)| it.clear());
             crate::digest::of_value(&(self.environment(), files, &withheld, settings, &ignored))
         };
-        let (key, whole_key) = (key_without(self.edited.as_deref()), key_without(None));
         let mut job = Job {
             builder: self,
             staged,
@@ -91,13 +90,13 @@ impl Builder<'_> {
             manager,
             other_managers,
             refused_lockfiles: Vec::new(),
-            ignored,
+            ignored: ignored.clone(),
             node: NodeNeeds::default(),
             workshop: None,
         };
-        let packed = self.obtain_packed(&mut job, &key)?;
+        let packed = self.obtain_packed(&mut job, &key_without(self.edited.as_deref()))?;
         match self.edited.as_deref().is_some_and(|manifest| holds_outdated(&packed, staged, manifest)) {
-            true => self.obtain_packed(&mut Job { workshop: None, ..job }, &whole_key),
+            true => self.obtain_packed(&mut Job { workshop: None, ..job }, &key_without(None)),
             false => Ok(packed),
         }
     }

@@ -95,8 +95,13 @@ fn is_among(issue: &Issue, results: &Results) -> bool {
         .any(|(_, other)| other.severity >= issue.severity && normalised(&other.key) == normalised(&issue.key))
 }
 
+/// The least that a confirming trial runs: the wait for quiet, and whatever went wrong in `visit`.
+pub(super) fn steps_to_confirm(visit: Option<&VisitSeen>) -> BTreeSet<StepKind> {
+    visit.into_iter().flat_map(troubled_steps).chain([StepKind::Settle]).collect()
+}
+
 /// The steps in which something went wrong.
-pub(super) fn troubled_steps(visit: &VisitSeen) -> BTreeSet<StepKind> {
+fn troubled_steps(visit: &VisitSeen) -> BTreeSet<StepKind> {
     let calls = visit.calls.iter().filter(|call| !call.attempt.ending.is_done()).filter_map(|call| call.step);
     let turns = visit.turns.iter().filter(|turn| !turn.attempt.ending.is_done()).map(|turn| turn.step);
     // These are meant to end in an error.
@@ -218,11 +223,9 @@ impl<'a> Judge<'a> {
 
         let tidy_alone = self.view(setup, &members, &plain, &control).judge(registry::TRIAL);
         let needs_second = doubtful.iter().any(|issue| is_among(issue, &of_plain) && !is_among(issue, &tidy_alone));
-        let mut few_steps = BTreeSet::from([StepKind::Settle]);
-        if !doubtful.iter().all(|issue| is_among(issue, &of_plain)) {
-            few_steps.extend(noticed.into_iter().flat_map(troubled_steps));
-        }
-        let has_lead = few_steps.len() > 1 || doubtful.iter().all(|issue| is_among(issue, &of_plain));
+        let plain_shows_all = doubtful.iter().all(|issue| is_among(issue, &of_plain));
+        let few_steps = steps_to_confirm(noticed.filter(|_| !plain_shows_all));
+        let has_lead = few_steps.len() > 1 || plain_shows_all;
         if noticed.is_some() && has_lead {
             let (results, assessment) =
                 self.confirm(setup, &members, &study, Steps::Listed(few_steps), needs_second)?;

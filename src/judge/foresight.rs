@@ -1,14 +1,12 @@
 //! Guesses, while a plugin's first pass is under way, which trials will follow it, so that no sandbox idles. No verdict
 //! rests on a guess: a trial counts only once the judge needs it.
 
-use std::collections::BTreeSet;
-
-use super::assess::{is_active, study_of, troubled_steps};
+use super::assess::{is_active, steps_to_confirm, study_of};
 use super::invocations::{could_disturb_acp, has_hook_on_every_turn};
 use super::{Finished, Judge};
 use crate::checks::{Family, Member, registry};
 use crate::plan::{Planned, Setup, vendor};
-use crate::protocol::steps::{StepKind, Steps};
+use crate::protocol::steps::Steps;
 use crate::protocol::trial::Work;
 
 impl Judge<'_> {
@@ -26,9 +24,7 @@ impl Judge<'_> {
         let view = |trial| self.view(setup, &members, trial, control);
         let is_doubtful = |trial| view(trial).judge(registry::TRIAL).issues().any(|(_, issue)| !issue.is_certain);
         if plain.into_iter().chain(study).any(|trial| is_doubtful(trial as &Finished)) {
-            let mut steps = BTreeSet::from([StepKind::Settle]);
-            steps.extend(study.into_iter().flat_map(|study| troubled_steps(&study.seen.visits[0])));
-            let steps = Steps::Listed(steps);
+            let steps = Steps::Listed(steps_to_confirm(study.map(|study| &study.seen.visits[0])));
             likely.extend([planner.control_for(setup, &steps, false), planner.untouched(setup, steps, false)]);
         }
         if view(latest).dials_in_setup() {

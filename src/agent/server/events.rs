@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::Dialect;
 use super::api::{Api, Outcome, error_message};
 use crate::agent::journal::Journal;
+use crate::agent::processes::wait_for;
 use crate::host::Generation;
 use crate::protocol::inside::{PLAIN_TURNS, Toast};
 use crate::protocol::observation::ErrorKind;
@@ -19,6 +20,8 @@ use crate::protocol::scenario::Answer;
 
 const LARGEST_EVENT: u64 = 4 << 20;
 const MOST_TOASTS: usize = 200;
+/// For a turn that a plugin has started to reach the model, on a busy machine too.
+const SLOWEST_TURN: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Events {
@@ -32,18 +35,18 @@ pub struct Events {
     pub disposed: Mutex<Vec<String>>,
     /// How often V1 has announced that it will ask the model again.
     pub retries: AtomicUsize,
-    pub activity: Mutex<Activity>,
+    activity: Mutex<Activity>,
 }
 
 /// Which sessions are in a turn.
 #[derive(Default)]
-pub struct Activity {
+struct Activity {
     busy: HashSet<String>,
     last_ended: Option<Instant>,
 }
 
 impl Activity {
-    pub fn has_rested_for(&self, span: Duration) -> bool {
+    fn has_rested_for(&self, span: Duration) -> bool {
         self.busy.is_empty() && self.last_ended.is_none_or(|when| when.elapsed() >= span)
     }
 
@@ -94,6 +97,11 @@ impl Events {
             }
         });
         Ok(events)
+    }
+
+    /// Waits until no session has been in a turn for `span`, or until `is_enough`.
+    pub fn await_rest(&self, span: Duration, is_enough: impl Fn() -> bool) {
+        wait_for(SLOWEST_TURN, || (is_enough() || self.activity.lock().unwrap().has_rested_for(span)).then_some(()));
     }
 
     fn note(&self, Event { kind, data, .. }: &Event, api: &Api, dialect: &dyn Dialect, journal: &Journal) {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::exercise::{Exercise, Halt, Step, hooks};
-use crate::agent::processes::wait_for;
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::Line;
 use crate::protocol::steps::StepKind;
@@ -12,7 +11,6 @@ pub const STEP: Step = Step { kind: StepKind::BadRequest, what: "a turn that got
 
 /// A retry that comes later than this finds the refused turn ended, whatever else the host is doing.
 const HASTY_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRYING: Duration = Duration::from_secs(10);
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::RESPONSES])
@@ -25,8 +23,7 @@ fn run(exercise: &mut Exercise) -> Result<(), Halt> {
     // that end, so the lab itself would break the plugin's loop.
     let host = exercise.host;
     if outcome != Err(Halt::HostLost) && !host.is_tuned && !exercise.visit.entries.is_empty() {
-        let has_rested = || host.events.activity.lock().unwrap().has_rested_for(HASTY_RETRY);
-        wait_for(LONGEST_RETRYING, || (host.model.is_flooded(Some(&session.id)) || has_rested()).then_some(()));
+        host.events.await_rest(HASTY_RETRY, || host.model.is_flooded(Some(&session.id)));
     }
     outcome
 }

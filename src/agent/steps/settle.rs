@@ -1,6 +1,6 @@
 //! Waits for what is still to come: slow tools, timers, and whatever the plugin goes on sending the model.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use itertools::Itertools;
 
@@ -24,8 +24,6 @@ fn is_noticed(_: &Exercise) -> bool {
 const AFTERMATH: Duration = Duration::from_millis(150);
 /// For a plugin to hear of a turn's end and to start another.
 const ECHO: Duration = Duration::from_millis(1200);
-/// For a turn that a plugin has started to reach the model, on a busy machine too.
-const SLOWEST_TURN: Duration = Duration::from_secs(10);
 /// A slow tool gets this many times `timeouts.tool` in all.
 const SLOW_TOOL_FACTOR: u32 = 3;
 
@@ -40,14 +38,15 @@ fn run(exercise: &mut Exercise) -> Result<(), Halt> {
     for _ in 0..=2 * MOST_NUDGES {
         let before = unprompted();
         let has_waited = await_timers(host);
-        let grace = if can_prompt && (has_waited || is_nudging(host)) { ECHO } else { Duration::ZERO };
-        let since = Instant::now();
-        let is_quiet = || since.elapsed() >= grace && host.events.activity.lock().unwrap().has_rested_for(grace);
-        let has_prompted = || unprompted() > before;
         if host.model.is_flooded(None) {
             break;
         }
-        wait_for(SLOWEST_TURN, || (has_prompted() || !can_prompt || is_quiet()).then_some(()));
+        let has_prompted = || unprompted() > before;
+        if can_prompt {
+            let grace = if has_waited || is_nudging(host) { ECHO } else { Duration::ZERO };
+            wait_for(grace, || has_prompted().then_some(()));
+            host.events.await_rest(grace, has_prompted);
+        }
         if !has_prompted() {
             break;
         }
