@@ -13,7 +13,8 @@ env:
 jobs:
   matrix:
     runs-on: ubuntu-24.04
-    timeout-minutes: 180
+    # An isolated leg can take over two hours on two slow cores.
+    timeout-minutes: 300
     permissions:
       contents: read
     strategy:
