@@ -57,7 +57,7 @@ struct Job<'a> {
     /// To try in turn if `manager` cannot install from its lockfile.
     other_managers: Vec<Manager>,
     refused_lockfiles: Vec<&'static str>,
-    ignored: Option<BTreeSet<String>>,
+    ignored: Option<&'a BTreeSet<String>>,
     node: NodeNeeds,
     /// Opened when the first tarball is not in the cache; then installed, with the siblings built.
     workshop: Option<Workshop<'a>>,
@@ -90,7 +90,7 @@ impl Builder<'_> {
             manager,
             other_managers,
             refused_lockfiles: Vec::new(),
-            ignored: ignored.clone(),
+            ignored: ignored.as_ref(),
             node: NodeNeeds::default(),
             workshop: None,
         };
@@ -164,8 +164,8 @@ impl<'a> Job<'a> {
         self.pack_member(&self.staged.plugin, file)?;
         let log = self.workshop()?.log.clone();
         let folder = folder_of(&self.staged.plugin);
-        let unwritten = match self.ignored.clone() {
-            Some(ignored) => Some(unwritten::among(self.workshop()?, &folder, &ignored)?),
+        let unwritten = match self.ignored {
+            Some(ignored) => Some(unwritten::among(self.workshop()?, &folder, ignored)?),
             None => None,
         };
         Ok(Record {
@@ -321,7 +321,7 @@ impl<'a> Job<'a> {
         self.configure(&mut workshop)?;
         workshop.link.unpack(SOURCE, |stream| self.staged.tree.write_tar(stream))?;
         workshop.must(SOURCE, MAKE_REPOSITORY)?;
-        if let Some(ignored) = &self.ignored {
+        if let Some(ignored) = self.ignored {
             unwritten::mark(&mut workshop, &folder_of(&self.staged.plugin), ignored)?;
         }
         self.install(&mut workshop)?;
