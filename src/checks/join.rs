@@ -32,6 +32,16 @@ impl Results {
         Results(joined.collect())
     }
 
+    /// For the probed copy, whose every issue needs confirming.
+    pub fn doubted(mut self) -> Results {
+        for (_, outcome) in &mut self.0 {
+            if let Outcome::Found(issues) = outcome {
+                issues.iter_mut().for_each(|issue| issue.is_certain = false);
+            }
+        }
+        self
+    }
+
     /// Without the issues that need confirming, for when another trial has looked into them.
     pub fn settled(self) -> Results {
         let kept =

@@ -116,6 +116,8 @@ pub struct Issue {
     pub frames: Vec<Frame>,
     /// Neither tuning, sharing a host nor a probe could have caused it, so it needs no second trial.
     pub is_certain: bool,
+    /// Only the host's log tells of it, and names no code of the plugin's. A busy host may log such a thing by itself.
+    pub is_hearsay: bool,
     /// What the terminal interface showed at that moment.
     pub screen: Option<Screen>,
 }
@@ -146,6 +148,7 @@ impl Issue {
             key: message.clone(),
             frames: Vec::new(),
             is_certain: false,
+            is_hearsay: false,
             message,
             plugin: None,
             remedy: None,

@@ -25,21 +25,12 @@ pub struct Assessment {
     pub vendor: Option<Rc<Finished>>,
     /// Why the lab could not make it.
     pub lab_error: Option<String>,
-    pub notes: Vec<String>,
 }
 
 impl Assessment {
     fn new(results: Results, trial: &Rc<Finished>, control: &Rc<Finished>, study: Option<&Rc<Finished>>) -> Assessment {
         let (trial, control, study) = (trial.clone(), control.clone(), study.cloned());
-        Assessment {
-            judged: results.conclude(),
-            trial,
-            control,
-            study,
-            vendor: None,
-            lab_error: None,
-            notes: Vec::new(),
-        }
+        Assessment { judged: results.conclude(), trial, control, study, vendor: None, lab_error: None }
     }
 
     /// The one whose log tells of that check.
@@ -167,30 +158,52 @@ impl<'a> Judge<'a> {
             let control = self.planner.control(setup, tuned);
             self.need_all([if members.is_empty() { control.clone() } else { self.planner.main(setup, tuned) }, control])
         };
-        if !self.isolate {
-            let [trial, control] = pair(true)?;
-            let results = self.view(setup, members, &trial, &control).judge(registry::TRIAL);
+        let first_pass = (!self.isolate).then(|| pair(true)).transpose()?;
+        let first_pass = first_pass.filter(|[_, control]| control::problem(&control.seen, setup.depth).is_none());
+        if let Some([trial, control]) = &first_pass {
+            let results = self.judge_briefly(setup, members, trial, control)?;
             let is_known = |issue: &Issue| issue.is_certain || known.iter().any(|other| other.key == issue.key);
-            if control::problem(&control.seen, setup.depth).is_none()
-                && results.issues().all(|(_, issue)| is_known(issue))
-            {
-                return Ok(Assessment::new(results, &trial, &control, None));
+            if results.issues().all(|(_, issue)| is_known(issue)) {
+                return Ok(Assessment::new(results, trial, control, None));
             }
         }
         let [trial, control] = pair(false)?;
         if let Some(unusable) = unusable(setup, &trial, &control) {
             return Ok(unusable);
         }
-        let results = self.view(setup, members, &trial, &control).judge(registry::TRIAL);
-        let ([member], true) =
-            (members, results.issues().any(|(_, issue)| issue.severity == Severity::Fail && !issue.is_certain))
-        else {
-            return Ok(Assessment::new(results, &trial, &control, None));
-        };
+        let results = self.judge_briefly(setup, members, &trial, &control)?;
+        let is_doubtful = results.issues().any(|(_, issue)| issue.severity == Severity::Fail && !issue.is_certain);
         // Only the probed copy can show that the sandbox was behind an error.
-        let study = self.need(self.planner.study(setup, !self.isolate))?;
-        let members = [Member { study: study_of(Some(&study), &member.entry.name), ..member.clone() }];
-        Ok(Assessment::new(self.view(setup, &members, &trial, &control).judge(registry::TRIAL), &trial, &control, None))
+        let study = (members.len() == 1 && is_doubtful).then(|| self.need(self.planner.study(setup, !self.isolate)));
+        let study = study.transpose()?;
+        let studied = |member| match &study {
+            Some(study) => Member { study: study_of(Some(study), &setup.plugins[0].name), ..Member::clone(member) },
+            None => Member::clone(member),
+        };
+        let members = members.iter().map(studied).collect_vec();
+        let mut assessment =
+            Assessment::new(self.judge_briefly(setup, &members, &trial, &control)?, &trial, &control, None);
+        if let Some([first, first_control]) = first_pass.as_ref().filter(|_| !members.is_empty()) {
+            let checks = |tried: &Rc<Finished>| {
+                let control = if tried.planned.trial.tuned { first_control } else { &control };
+                Ok(self.view(setup, &members, tried, control).judge(registry::TRIAL).conclude())
+            };
+            assessment.judged = self.with_intermittent(assessment.judged, &[first], &trial, &checks)?;
+        }
+        Ok(assessment)
+    }
+
+    fn judge_briefly(
+        &self,
+        setup: &Setup,
+        members: &[Member],
+        trial: &Finished,
+        control: &Finished,
+    ) -> Answer<Results> {
+        let view = self.view(setup, members, trial, control);
+        let dials_alone = matches!(members, [member] if is_active(trial, &member.entry.name)) && view.dials_in_setup();
+        let stalled = dials_alone.then(|| self.need(self.planner.stalled(setup, !self.isolate))).transpose()?;
+        Ok(View { stalled: stalled.as_ref().map(|trial| &trial.seen), ..view }.judge(registry::TRIAL))
     }
 
     fn assess_in_depth(&self, setup: &Setup, member: &Member) -> Answer<Assessment> {
@@ -205,19 +218,22 @@ impl<'a> Judge<'a> {
         let noticed = study.seen.visits.first().filter(|visit| visit.steps.contains(&StepKind::Settle));
         let every_step = noticed.map_or(Steps::All, |visit| Steps::Listed(visit.steps.clone()));
         if self.isolate || control::problem(&control.seen, setup.depth).is_some() {
-            return self.confirm(setup, &members, &study, every_step, true).map(|(_, assessment)| assessment);
+            let (_, assessment) = self.confirm(setup, &members, &study, every_step, true)?;
+            let earlier = if self.isolate { vec![plain, study.clone()] } else { Vec::new() };
+            return self.look_for_intermittent(setup, &members, assessment, &earlier, &control);
         }
 
         let of_plain = self.judge_untouched(setup, &members, &plain, &control, &plain)?;
-        let of_study = self.view(setup, &members, &study, &control).judge(registry::TRIAL);
+        let of_study = self.view(setup, &members, &study, &control).judge(registry::TRIAL).doubted();
         if !is_active(&plain, name)
+            && !is_active(&study, name)
             && of_plain.issues().any(|(_, issue)| issue.is_certain && issue.severity == Severity::Fail)
         {
             return Ok(Assessment::new(of_plain, &plain, &control, Some(&study)));
         }
         let first = of_plain.clone().and(of_study);
         let doubtful = first.issues().filter(|(_, issue)| !issue.is_certain).map(|(_, issue)| issue).collect_vec();
-        if doubtful.is_empty() && noticed.is_some() {
+        if doubtful.is_empty() && noticed.is_some() && is_active(&plain, name) {
             return Ok(Assessment::new(first, &plain, &control, Some(&study)));
         }
 
@@ -226,25 +242,56 @@ impl<'a> Judge<'a> {
         let plain_shows_all = doubtful.iter().all(|issue| is_among(issue, &of_plain));
         let few_steps = steps_to_confirm(noticed.filter(|_| !plain_shows_all));
         let has_lead = few_steps.len() > 1 || plain_shows_all;
-        if noticed.is_some() && has_lead {
+        let mut earlier = vec![plain.clone(), study.clone()];
+        if noticed.is_some() && has_lead && is_active(&plain, name) {
             let (results, assessment) =
                 self.confirm(setup, &members, &study, Steps::Listed(few_steps), needs_second)?;
             if assessment.lab_error.is_none() && doubtful.iter().all(|issue| is_among(issue, &results)) {
                 return Ok(Assessment { judged: first.settled().and(results).conclude(), ..assessment });
             }
+            earlier.extend(assessment.lab_error.is_none().then_some(assessment.trial));
         }
         // What the first project alone does not show again may have come from the second.
         let needs_second =
             doubtful.iter().any(|issue| is_among(issue, &of_plain)) && (needs_second || noticed.is_some());
-        let (results, mut assessment) = self.confirm(setup, &members, &study, every_step, needs_second)?;
-        if !assessment.judged.iter().any(Judged::fails) {
-            let lost = doubtful.iter().filter(|issue| issue.severity == Severity::Fail && !is_among(issue, &results));
-            let note = |issue: &&Issue| {
-                format!("{name} on {}: seen in the first pass only, so not reported: {}", setup.host, issue.message)
-            };
-            assessment.notes.extend(lost.map(note));
+        let (_, assessment) = self.confirm(setup, &members, &study, every_step, needs_second)?;
+        self.look_for_intermittent(setup, &members, assessment, &earlier, &control)
+    }
+
+    /// `earlier` are the trials before that of the assessment, and `first_control` is the control of the tuned ones.
+    fn look_for_intermittent(
+        &self,
+        setup: &Setup,
+        members: &[Member],
+        assessment: Assessment,
+        earlier: &[Rc<Finished>],
+        first_control: &Finished,
+    ) -> Answer<Assessment> {
+        if assessment.lab_error.is_some() {
+            return Ok(assessment);
         }
-        Ok(assessment)
+        let (trial, name) = (&assessment.trial, &members[0].entry.name);
+        let checks = |tried: &Rc<Finished>| {
+            let control = if tried.planned.trial.tuned { first_control } else { &assessment.control };
+            let view = self.view(setup, members, tried, control);
+            let in_second = (tried.seen.visits.len() > 1).then(|| View { is_lived_in: true, ..view.clone() });
+            let mut results = view.judge(registry::TRIAL);
+            // A failure there that has been confirmed is the second project's, and has its finding.
+            if let Some(second) = in_second.map(|second| second.judge(registry::TRIAL))
+                && !assessment.issues().any(|known| second.issues().any(|(_, issue)| issue.key == known.key))
+            {
+                results = results.and(second);
+            }
+            Ok(results.conclude())
+        };
+        let mut judged = assessment.judged.clone();
+        if !is_active(trial, name) && earlier.iter().any(|other| is_active(other, name)) {
+            for failed in judged.iter_mut().filter(|judged| judged.fails()) {
+                *failed = self.if_it_varies(failed, trial, &checks)?.unwrap_or(failed.clone());
+            }
+        }
+        let judged = self.with_intermittent(judged, &earlier.iter().collect_vec(), trial, &checks)?;
+        Ok(Assessment { judged, ..assessment })
     }
 
     /// The untouched tarball on an untuned host. Unless `again_in_two_projects`, the first pass stands for those.

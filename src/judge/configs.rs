@@ -49,12 +49,11 @@ impl Group<'_> {
         !alone.is_active(name) && self.together.as_ref().is_some_and(|together| together.is_active(name))
     }
 
-    /// With no rows: what kept the lab from testing a plugin, and what it saw and could not confirm.
+    /// With no rows: what kept the lab from testing a plugin.
     pub fn remarks(&self) -> Verdicts {
         let (mut verdicts, host) = (Verdicts::default(), self.setup.host);
         for assessment in self.alone.iter().map(|(_, assessment)| assessment).chain(&self.together) {
             verdicts.lab_errors.extend(assessment.lab_error.clone().map(|cause| (host.clone(), cause)));
-            verdicts.notes.extend(assessment.notes.clone());
         }
         let excused = self.alone.iter().filter(|(_, assessment)| !assessment.judged.iter().any(Judged::fails));
         for (PluginEntry { name, .. }, assessment) in excused {

@@ -91,7 +91,7 @@ impl Judge<'_> {
             Family::Acp
                 if is_asked_for || could_disturb_acp(whole.host, case.of_server(), &assessment.control.seen) =>
             {
-                let (outcome, trial) = self.confirmed(&case, Work::Acp, acp_exchange::judge)?;
+                let (outcome, trial) = self.confirmed(&case, about, Work::Acp, acp_exchange::judge)?;
                 Ok(vec![(about, outcome, Some(trial))])
             }
             Family::Acp => {
@@ -105,6 +105,7 @@ impl Judge<'_> {
     fn confirmed(
         &self,
         case: &Case,
+        about: &'static About,
         work: Work,
         check: impl Fn(&Invocation, &UnderServe) -> Outcome,
     ) -> Answer<(Outcome, Rc<Finished>)> {
@@ -121,14 +122,18 @@ impl Judge<'_> {
             self.need_all(setups.map(|setup| self.planner.invocation(setup, work.clone(), false)))?;
         let outcome = match judge(&control).issues().first() {
             Some(issue) => Outcome::Skip(SkipKind::Lab, format!("with no plugin, {}", issue.message)),
-            None => judge(&trial),
+            None => {
+                let checks = |tried: &Rc<Finished>| Ok(vec![Judged { about, outcome: judge(tried) }]);
+                self.with_intermittent(checks(&trial)?, &[&first], &trial, &checks)?.remove(0).outcome
+            }
         };
         Ok((outcome, trial))
     }
 
     fn run_command(&self, case: &Case) -> Answer<Vec<Evidence>> {
-        let (outcome, run) =
-            self.confirmed(case, Work::RunCommand, |run, served| run_completes::judge(run, UNSCRIPTED, served))?;
+        let (outcome, run) = self.confirmed(case, &run_completes::ABOUT, Work::RunCommand, |run, served| {
+            run_completes::judge(run, UNSCRIPTED, served)
+        })?;
         let has_ended = run.seen.invocation.as_ref().is_some_and(|it| it.ending.is_done());
         let mut all = vec![(&run_completes::ABOUT, outcome, Some(run.clone()))];
         if has_ended && has_hook(case.of_server(), |hook| hook == "event") {

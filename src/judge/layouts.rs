@@ -175,6 +175,14 @@ impl Judge<'_> {
             Some(cause) => Outcome::Skip(SkipKind::Lab, cause.clone()),
             None => compare(usual.seen.visits.first().unwrap_or(reference), &trial, 0),
         };
+        if let (Outcome::Pass(_), Some((batch, index))) = (&outcome, shared) {
+            let about = about(&layout.arrangement);
+            let checks = |tried: &Rc<Finished>| Ok(vec![Judged { about, outcome: compare(reference, tried, index) }]);
+            // What goes wrong every time that the host is shared, and only then, comes of the sharing.
+            if let Some(varying) = self.if_it_varies(&checks(batch)?[0], batch, &checks)? {
+                return Ok((varying.outcome, batch.clone()));
+            }
+        }
         Ok((outcome, trial))
     }
 }

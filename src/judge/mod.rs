@@ -13,6 +13,7 @@ mod layouts;
 pub mod results;
 mod surfaces;
 mod terminal;
+mod tries;
 mod vendor;
 mod verdicts;
 

@@ -76,7 +76,8 @@ impl Judge<'_> {
         let is_doubtful = judged
             .iter()
             .flat_map(|it| it.outcome.issues())
-            .any(|issue| issue.severity == Severity::Fail && !issue.is_certain);
+            .any(|issue| issue.severity == Severity::Fail && !issue.is_certain)
+            || !judged.iter().any(Judged::fails) && judge(&study, &Observation::default()).iter().any(Judged::fails);
         let has_verdict = trial.seen.terminal.as_ref().is_some_and(|seen| seen.is_active(name))
             || judged[0].outcome.issues().iter().any(|issue| issue.is_certain);
         if has_verdict && !is_doubtful {
@@ -92,6 +93,7 @@ impl Judge<'_> {
             }
         }
         let control = self.planner.terminal(&server.with(Vec::new()), None, false);
+        let first = trial;
         let [trial, control] = self.need_all([self.planner.terminal(&server, Some(entry), false), control])?;
         if let Some(cause) = problem_of_control(&control.seen).or(trial.seen.not_started.clone()) {
             return Ok(Toured {
@@ -100,7 +102,8 @@ impl Judge<'_> {
                 lab_error: Some(cause),
             });
         }
-        let judged = judge(&trial, &control.seen);
+        let checks = |tried: &Rc<Finished>| Ok(judge(tried, &control.seen));
+        let judged = self.with_intermittent(checks(&trial)?, &[&first, &study], &trial, &checks)?;
         let is_untested = !trial.seen.terminal.as_ref().is_some_and(|seen| seen.is_active(name)) && !judged[0].fails();
         let cause = format!(
             "{name} was not tested in the terminal of {}, because it does not load in a sandbox: see {}",

@@ -1,8 +1,10 @@
 //! Judges a plugin beside a stand-in for its vendor. The probed copy goes first, and whatever a probe or tuning could
 //! have caused is confirmed with the untouched tarball on an untuned host.
 
+use std::rc::Rc;
+
 use super::assess::Assessment;
-use super::{Answer, Judge};
+use super::{Answer, Finished, Judge};
 use crate::checks::{Judged, Member, Outcome, Study, registry};
 use crate::plan::{Setup, vendor};
 use crate::protocol::vendor::VendorPlan;
@@ -29,12 +31,21 @@ impl Judge<'_> {
         let members = [Member { study: Study::Seen(&trial.seen.inside), ..member.clone() }];
         let view = self.view(setup, &members, &trial, &control);
         let mut results = view.judge(registry::VENDOR);
+        let mut confirming = None;
         if results.issues().any(|(_, issue)| !issue.is_certain) {
             let plan = VendorPlan { providers: trial.seen.vendor.providers.clone(), ..plan };
             let untouched = self.need(self.planner.untouched_with_vendor(setup, plan))?;
             assessment.lab_error = untouched.seen.not_started.clone();
             results =
                 results.only_certain().and(self.view(setup, &members, &untouched, &control).judge(registry::VENDOR));
+            confirming = Some(untouched).filter(|_| assessment.lab_error.is_none());
+        }
+        let mut judged = results.conclude();
+        if let Some(untouched) = confirming {
+            let checks = |tried: &Rc<Finished>| {
+                Ok(self.view(setup, &members, tried, &control).judge(registry::VENDOR).conclude())
+            };
+            judged = self.with_intermittent(judged, &[&trial], &untouched, &checks)?;
         }
         for Judged { about, outcome } in view.judge(registry::ALSO_WITH_VENDOR).conclude() {
             let known = assessment.judged.iter_mut().find(|judged| judged.about.id == about.id);
@@ -42,7 +53,7 @@ impl Judge<'_> {
                 known.outcome = Outcome::unless(known.outcome.issues().iter().cloned().chain(issues), "");
             }
         }
-        assessment.judged.extend(results.conclude());
+        assessment.judged.extend(judged);
         Ok(Assessment { vendor: Some(trial), ..assessment })
     }
 }

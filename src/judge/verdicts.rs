@@ -17,6 +17,12 @@ pub struct Finished {
     pub log: String,
 }
 
+impl Finished {
+    pub(super) fn is_untouched(&self) -> bool {
+        self.planned.trial.plugins().all(|plugin| !plugin.probed)
+    }
+}
+
 /// The trials that a unit lacks.
 #[derive(Default)]
 pub struct Needs {

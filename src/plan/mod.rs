@@ -30,6 +30,12 @@ pub struct Planned {
 }
 
 impl Planned {
+    /// The same trial, to be run once more. `number` counts from 2.
+    pub fn again(&self, number: usize) -> Planned {
+        let key = crate::digest::of_value(&(&self.key, number));
+        Planned { key, label: format!("{}, try {number}", self.label), trial: self.trial.clone() }
+    }
+
     /// Roughly how long it takes, in units of opening one project.
     pub fn effort(&self) -> usize {
         let of_visit = |visit: &Visit| match &visit.steps {

@@ -12,7 +12,7 @@ use super::requests::Requests;
 use super::screen::Screen;
 use super::service::Receipts;
 use super::steps::{Gap, StepKind, TurnSeen};
-use super::terminal::TerminalSeen;
+use super::terminal::{Mishap, TerminalSeen};
 use super::thrown::Frame;
 use super::vendor::VendorSeen;
 
@@ -67,6 +67,21 @@ pub struct Observation {
     pub extension: Option<Result<ExtensionSuite, String>>,
     pub timeline: Vec<Interval>,
     pub log: String,
+}
+
+impl Observation {
+    /// Whether the lab stopped waiting for something, as a busy machine can make it do.
+    pub fn met_a_deadline(&self) -> bool {
+        let is_hung = |ending: &Ending| matches!(ending, Ending::Hung(_));
+        let in_visit = |visit: &VisitSeen| visit.title_stuck || visit.endings().any(is_hung);
+        let in_shutdown =
+            |shutdown: &Shutdown| is_hung(&shutdown.exit) || !shutdown.alive_before || !shutdown.leftovers.is_empty();
+        let mut troubles = self.terminal.iter().flat_map(|terminal| &terminal.troubles);
+        self.visits.iter().any(in_visit)
+            || self.shutdown.iter().any(in_shutdown)
+            || self.invocation.iter().any(|invocation| is_hung(&invocation.ending))
+            || troubles.any(|trouble| matches!(trouble.mishap, Mishap::Hung(_)))
+    }
 }
 
 /// A program that does one thing and ends: `opencode run`, `opencode acp`, or Node importing an entry.
@@ -234,8 +249,7 @@ pub struct VisitSeen {
 }
 
 impl VisitSeen {
-    /// The error of each request of the visit that failed.
-    pub fn errors(&self) -> impl Iterator<Item = &str> {
+    fn endings(&self) -> impl Iterator<Item = &Ending> {
         let attempts = self
             .prompt
             .iter()
@@ -243,12 +257,16 @@ impl VisitSeen {
             .chain(self.calls.iter().map(|it| &it.attempt))
             .chain(self.turns.iter().map(|it| &it.attempt))
             .chain(self.commands.iter().map(|it| &it.1));
-        let endings = attempts.map(|it| &it.ending).chain([&self.setup]).chain(&self.cleanup);
+        attempts.map(|attempt| &attempt.ending).chain([&self.setup]).chain(&self.cleanup)
+    }
+
+    /// The error of each request of the visit that failed.
+    pub fn errors(&self) -> impl Iterator<Item = &str> {
         let of_states = self
             .states
             .values()
             .filter_map(|it| if let PluginState::Failed { error, .. } = it { Some(error.as_str()) } else { None });
-        endings.filter_map(Ending::error).chain(of_states).chain(self.start_errors.values().map(String::as_str))
+        self.endings().filter_map(Ending::error).chain(of_states).chain(self.start_errors.values().map(String::as_str))
     }
 
     pub fn is_active(&self, plugin: &str) -> bool {

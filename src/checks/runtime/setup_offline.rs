@@ -4,7 +4,6 @@ use super::setup_time::SLOW_MS;
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
 use crate::protocol::observation::Ending;
-use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -15,11 +14,13 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Loaded,
     run,
-    depth: Depth::Full,
     ..Check::USUAL
 };
 
 fn run(view: &View) -> Outcome {
+    if view.members.len() != 1 {
+        return Outcome::Absent;
+    }
     let Some((stalled, visit)) = view.stalled.and_then(|seen| Some((seen, seen.visits.first()?))) else {
         return Outcome::not_applicable("its setup makes no connection");
     };

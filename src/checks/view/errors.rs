@@ -130,7 +130,8 @@ impl View<'_> {
                 // A plugin may log what it thinks of made-up arguments.
                 _ => ![&error.message, &error.cause, &error.subject].iter().any(|text| text.contains(paths::SAMPLE)),
             };
-            (matters || fault.cause.is_defect()).then(|| self.issue_of(&what, &fault))
+            let issue = self.issue_of(&what, &fault);
+            (matters || fault.cause.is_defect()).then(|| Issue { is_hearsay: issue.plugin.is_none(), ..issue })
         })
     }
 }
