@@ -9,7 +9,7 @@ mod network;
 mod node;
 mod pack;
 pub mod packaging;
-mod refusals;
+pub mod refusals;
 mod registry;
 mod tools;
 mod unwritten;
@@ -146,13 +146,11 @@ impl Builder<'_> {
                 };
                 built.packaging.leaks = packed.record.published_placeholders.into_iter().filter_map(withheld).collect();
                 // These were staged and packed without their logins, but the author's own pack would have them.
-                let had_login = |path: &&String| {
+                let lost_login = |path: &String| {
                     let staged_path = std::path::Path::new(&staged.plugin.folder).join(path);
-                    staged.tree.lost_a_login(&staged_path.to_string_lossy())
+                    Some((path.clone(), staged.tree.lost_login(&staged_path.to_string_lossy())?))
                 };
-                built.packaging.leaks.extend(
-                    packed.tarball.files.keys().filter(had_login).map(|path| (path.clone(), "a registry login")),
-                );
+                built.packaging.leaks.extend(packed.tarball.files.keys().filter_map(lost_login));
                 built.packaging.accept(packed.tarball);
                 siblings = packed.siblings;
             }
@@ -193,5 +191,5 @@ fn breakage<T>(result: Result<T>) -> Result<Result<T, Breakage>> {
 }
 
 fn broken(step: Step, cause: String) -> anyhow::Error {
-    Breakage { step, log: cause.clone(), cause, missing_package: None }.into()
+    Breakage { step, log: cause.clone(), cause, reason: None }.into()
 }

@@ -179,7 +179,7 @@ impl<'a> Job<'a> {
 
     /// Takes the blame for a failure off the plugin when the sandbox lacks the Node.js that it asks for.
     fn unless_node_is_too_old(&self, error: anyhow::Error) -> anyhow::Error {
-        let Some(failure) = error.downcast_ref::<Breakage>().filter(|it| it.missing_package.is_none()) else {
+        let Some(failure) = error.downcast_ref::<Breakage>().filter(|failure| failure.reason.is_none()) else {
             return error;
         };
         match self.node.shortfall(&failure.log, self.builder.sandboxes.name()) {

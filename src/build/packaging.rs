@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::refusals::Reason;
 use crate::manifest::{LocalFile, Plugin, PluginFile};
 use crate::package_json::PackageJson;
 use crate::pattern;
 use crate::stage::entry::{self, EntryPoint};
+use crate::stage::secrets::Secret;
 use crate::stage::tarball::Tarball;
 
 #[derive(Debug)]
@@ -19,7 +21,7 @@ pub struct Packaging {
     pub publish_script_failure: Option<String>,
     pub tarball: Option<Tarball>,
     /// Files that publishing would disclose, with what each holds.
-    pub leaks: BTreeMap<String, &'static str>,
+    pub leaks: BTreeMap<String, Secret>,
     /// Packed files that git ignores and the build did not write. Unset outside a git checkout.
     pub stale_files: Option<Vec<String>>,
 }
@@ -39,8 +41,20 @@ pub struct Breakage {
     pub step: Step,
     pub cause: String,
     pub log: String,
-    /// The dependency that the registry does not have, if that is the cause.
-    pub missing_package: Option<String>,
+    /// Why an install failed, where the package manager's words say.
+    pub reason: Option<Reason>,
+}
+
+/// A part of `package.json` that keeps users from installing the package.
+pub struct MetadataProblem {
+    pub field: Field,
+    pub message: String,
+}
+
+pub enum Field {
+    Name,
+    Version,
+    Dependency(String),
 }
 
 impl fmt::Display for Breakage {
@@ -86,20 +100,22 @@ impl Packaging {
     }
 
     /// Why no user could install the packed `package.json`.
-    pub fn metadata_problems(&self) -> Vec<String> {
+    pub fn metadata_problems(&self) -> Vec<MetadataProblem> {
         let Some(Tarball { package, .. }) = &self.tarball else { return Vec::new() };
         let mut problems = Vec::new();
+        let mut add = |field, message| problems.push(MetadataProblem { field, message });
         if !pattern!(r"^(@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*$").is_match(&package.name) {
-            problems.push(format!("`name` is \"{}\", which npm does not accept", package.name));
+            add(Field::Name, format!("`name` is \"{}\", which npm does not accept", package.name));
         }
         if !pattern!(r"^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$").is_match(&package.version) {
-            problems.push(format!("`version` is \"{}\", which is not a version", package.version));
+            add(Field::Version, format!("`version` is \"{}\", which is not a version", package.version));
         }
         for (name, range) in package.runtime_dependencies() {
             if pattern!(r"^(workspace:|catalog:|link:|portal:|patch:|file:(\.\./|/))").is_match(range) {
-                problems.push(format!(
-                    "the dependency \"{name}\": \"{range}\" means nothing outside the author's repository"
-                ));
+                add(
+                    Field::Dependency(name.clone()),
+                    format!("the dependency \"{name}\": \"{range}\" means nothing outside the author's repository"),
+                );
             }
         }
         problems

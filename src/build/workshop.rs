@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::Builder;
 use super::network::Network;
 use super::packaging::{Breakage, Step};
-use super::refusals::{self, LOGIN_REMEDY};
+use super::refusals::{self, LOGIN_REMEDY, Reason};
 use crate::host::Generation;
 use crate::protocol::{Script, ScriptResult, Variables, paths};
 use crate::sandbox::{Link, Purpose};
@@ -99,10 +99,11 @@ impl<'a> Workshop<'a> {
             r"\b(EINTEGRITY|TAR_BAD_ARCHIVE|Z_BUF_ERROR|Z_DATA_ERROR|ECONNRESET|E5\d\d|E429)\b|TARBALL_INTEGRITY|(?i)integrity ?check ?failed"
         );
         let is_install = matches!(step, Step::Install | Step::HostInstall);
-        if is_install && self.was_refused_for_login(folder, &result.output)? {
+        let errors = refusals::without_warnings(&result.output);
+        if is_install && self.was_refused_for_login(folder, &errors)? {
             bail!("{LOGIN_REMEDY}: {cause}");
         }
-        if is_install && damaged.is_match(&result.output) {
+        if is_install && damaged.is_match(&errors) {
             bail!("the registry did not deliver a dependency whole, or not the one in the lockfile: {cause}");
         }
         if step != Step::Pack && sounds_like_network(&result) {
@@ -112,12 +113,12 @@ impl<'a> Workshop<'a> {
                 .must(paths::HOME, &probe)
                 .with_context(|| format!("the registry does not answer, so {cause}"))?;
         }
-        let missing_package = refusals::missing_package(&result.output).filter(|_| is_install);
-        let cause = match &missing_package {
-            Some(package) => format!("the registry has no {package} that fits, so {cause}"),
-            None => cause,
+        let reason = refusals::reason(&errors).filter(|_| is_install);
+        let cause = match &reason {
+            Some(Reason::MissingPackage(package)) => format!("the registry has no {package} that fits, so {cause}"),
+            _ => cause,
         };
-        Err(Breakage { step, cause, log: self.log.clone(), missing_package }.into())
+        Err(Breakage { step, cause, log: self.log.clone(), reason }.into())
     }
 
     fn was_refused_for_login(&mut self, folder: &str, output: &str) -> Result<bool> {
@@ -158,10 +159,11 @@ fn sounds_like_network(result: &ScriptResult) -> bool {
 /// The lines that say why, without the package manager's boilerplate.
 pub fn explain(result: &ScriptResult) -> String {
     let boilerplate = pattern!(concat!(
-        r"(?i)^npm (notice|warn)|complete log of this run|^npm error( path| command| workspace| location|\s*$)|^info Visit|^\s+at ",
+        r"(?i)^npm notice|complete log of this run|^npm error( path| command| workspace| location|\s*$)|^info Visit|^\s+at ",
         r"|^npm error\s+(node_modules/\S+$|Fix the upstream|For a full report|\S+-eresolve-report\.txt)",
     ));
-    let lines: Vec<&str> = result.output.lines().filter(|line| !boilerplate.is_match(line)).collect();
+    let errors = refusals::without_warnings(&result.output);
+    let lines: Vec<&str> = errors.lines().filter(|line| !boilerplate.is_match(line)).collect();
     let ending = result
         .code
         .map_or("it was stopped at its deadline or by a signal".to_owned(), |code| format!("exit status {code}"));

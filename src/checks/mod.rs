@@ -120,6 +120,8 @@ pub struct Issue {
     pub is_hearsay: bool,
     /// What the terminal interface showed at that moment.
     pub screen: Option<Screen>,
+    /// The place of an issue of packaging.
+    pub spot: Option<package::Spot>,
 }
 
 #[derive(Clone, Debug)]
@@ -153,6 +155,7 @@ impl Issue {
             plugin: None,
             remedy: None,
             screen: None,
+            spot: None,
         }
     }
 

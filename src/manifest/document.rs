@@ -70,6 +70,13 @@ pub fn child(pointer: &str, key: &str) -> String {
     format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
+/// The line of `pointer` in a JSON text, if it is written there.
+pub fn json_line(text: &str, pointer: &str) -> Option<u32> {
+    let text = text.trim_start_matches('\u{feff}');
+    let (_, spans) = parse_json(text).ok()?;
+    Some(text[..spans.get(pointer)?.start].matches('\n').count() as u32 + 1)
+}
+
 fn parse_json(text: &str) -> Result<(Value, Spans)> {
     // A missing comma or a bare word is a slip, not a dialect.
     let options =

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use bundled::{examples, manifest_in, profile};
-pub use document::Document;
+pub use document::{Document, child, json_line};
 pub use file::{Allow, HostRequest, Ignore, PluginFile, SourceKind, json_schema};
 pub use infer::{Overrides, infer, infer_here};
 pub use local::LocalFile;

@@ -28,6 +28,11 @@ pub struct ExcerptRow {
 }
 
 impl Excerpt {
+    /// The place alone, in a file that must not be quoted.
+    pub fn without_text(path: &str, line: u32) -> Excerpt {
+        Excerpt { path: one_line(path), line, column: 1, first_line: line, lines: Vec::new() }
+    }
+
     pub fn rows(&self) -> Vec<ExcerptRow> {
         let width = self.first_line.saturating_add(self.lines.len() as u32).to_string().len();
         let mut rows = Vec::new();

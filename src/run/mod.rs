@@ -6,6 +6,7 @@ mod facts;
 mod gaps;
 pub mod hosts;
 pub mod lane;
+mod package_places;
 pub mod progress;
 mod provider;
 mod reuse;

@@ -9,11 +9,10 @@ use super::supplies::Supplies;
 use crate::checks::Issue;
 use crate::judge::Finished;
 use crate::judge::results::Place;
-use crate::pattern;
 use crate::probes::{self, place};
 use crate::protocol::paths;
 use crate::report::{Coverage, Excerpt, Location, Unprobed};
-use crate::stage::secrets::is_sample_path;
+use crate::stage::secrets::{self, is_sample_path};
 
 /// Lines shown before and after that of a finding.
 const CONTEXT: usize = 2;
@@ -21,7 +20,7 @@ const WIDEST: usize = 160;
 
 impl Supplies<'_> {
     /// The place on disk and the text of a file of the package, if the author's folder has one of that name.
-    fn authors_file(&self, plugin: &str, packed: &str) -> Option<(String, String)> {
+    pub(super) fn authors_file(&self, plugin: &str, packed: &str) -> Option<(String, String)> {
         let (declared, staged) = self.staged(plugin)?;
         let inside = probes::beside(&format!("{}/package.json", staged.plugin.folder), declared.source_path(packed)?);
         let inside = inside.trim_start_matches('/');
@@ -30,10 +29,7 @@ impl Supplies<'_> {
 
     pub fn locate(&self, plugin: &str, issue: &Issue, is_of_packaging: bool) -> Place {
         if is_of_packaging {
-            let compiled = pattern!(r"(?m)^([\w./-]+\.\w+)[(:](\d+)[,:]").captures(&issue.message);
-            let place = |path: &str, line| Some(Location { file: self.authors_file(plugin, path)?.0, line });
-            let location = compiled.and_then(|found| place(&found[1], found[2].parse().ok()?));
-            return Place { location: location.or_else(|| place("package.json", 1)), excerpt: None };
+            return self.locate_in_package(plugin, issue.spot.as_ref());
         }
         let Some(place) = self.place_of(plugin, issue) else { return Place::default() };
         // A built file's lines are not those of whatever the source holds under that name.
@@ -80,16 +76,23 @@ impl Supplies<'_> {
         };
         let mut coverage = probes::coverage::measure(plugin, index, &hits, &locate, &read);
         // A tarball that holds a secret is not kept with the reports, so neither is its text.
-        if self.tarball(plugin).is_some_and(|tarball| tarball.secrets.keys().any(|path| !is_sample_path(path))) {
-            coverage.files.iter_mut().for_each(|file| file.source = None);
+        let leaks = self.tarball(plugin).into_iter().flat_map(|tarball| tarball.secrets.keys());
+        let is_withheld = leaks.clone().any(|path| !is_sample_path(path));
+        let samples: BTreeSet<String> = leaks.map(|path| locate(path)).collect();
+        for file in coverage.files.iter_mut().filter(|file| is_withheld || samples.contains(&file.path)) {
+            file.source = None;
         }
         Some(coverage)
     }
 }
 
-fn excerpt(place: &place::Place, text: &str) -> Option<Excerpt> {
+pub(super) fn excerpt(place: &place::Place, text: &str) -> Option<Excerpt> {
     let (line, column) = ((place.line as usize).checked_sub(1)?, (place.column as usize).saturating_sub(1));
     let own = text.lines().nth(line)?;
+    // Masking cannot tell a secret that spans lines, or that is cut off.
+    if secrets::embedded(&place.path, text).is_some() {
+        return Some(Excerpt::without_text(&place.path, place.line));
+    }
     // Of a minified line, only the part around the place.
     let (skipped, around) =
         if own.chars().count() > WIDEST { (column.saturating_sub(WIDEST / 2), 0) } else { (0, CONTEXT) };

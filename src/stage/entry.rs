@@ -95,11 +95,16 @@ fn targets(export: &Value) -> Vec<String> {
     match export {
         Value::String(target) => vec![target.clone()],
         Value::Array(choices) => choices.iter().flat_map(targets).collect(),
-        Value::Object(conditions) => {
-            conditions.iter().filter(|(name, _)| *name != "types").flat_map(|(_, it)| targets(it)).collect()
+        Value::Object(export) => {
+            conditions(export).filter(|(name, _)| *name != "types").flat_map(|(_, it)| targets(it)).collect()
         }
         _ => Vec::new(),
     }
+}
+
+/// OpenCode reads an export's `config` as the plugin's default options.
+pub(super) fn conditions(export: &serde_json::Map<String, Value>) -> impl Iterator<Item = (&String, &Value)> {
+    export.iter().filter(|(name, value)| !(*name == "config" && value.is_object()))
 }
 
 pub(super) fn existing(tarball: &Tarball, written: &str) -> Option<String> {

@@ -5,14 +5,40 @@ use serde_json::Value;
 
 use super::entry;
 use super::tarball::Tarball;
+use crate::manifest::child;
 
 /// The conditions under which OpenCode, which is Bun, imports a package.
 const HOST_CONDITIONS: [&str; 5] = ["bun", "node-addons", "node", "import", "default"];
 
+/// A part of `package.json`.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Such as `exports["./tui"].import`.
+    pub written: String,
+    pub pointer: String,
+}
+
+impl Field {
+    fn top(key: &str) -> Field {
+        Field { written: key.to_owned(), pointer: child("", key) }
+    }
+
+    fn member(&self, key: &str) -> Field {
+        Field { written: format!("{}[{key:?}]", self.written), pointer: child(&self.pointer, key) }
+    }
+
+    fn condition(&self, name: &str) -> Field {
+        Field { written: format!("{}.{name}", self.written), pointer: child(&self.pointer, name) }
+    }
+
+    fn fallback(&self, index: usize) -> Field {
+        Field { written: self.written.clone(), pointer: format!("{}/{index}", self.pointer) }
+    }
+}
+
 #[derive(Debug)]
 pub struct Named {
-    /// Such as `exports["./tui"].import`.
-    pub field: String,
+    pub field: Field,
     pub path: String,
     pub is_packed: bool,
     /// Whether everyone who uses that part of the package is given this file.
@@ -24,13 +50,16 @@ pub struct Named {
 pub fn files(tarball: &Tarball) -> Vec<Named> {
     let (package, lost) = (&tarball.package, entry::lost_candidates(tarball));
     let mut named = Vec::new();
-    let mut add = |field: String, path: &str, is_packed: bool, is_needed: bool| {
+    let mut add = |field: Field, path: &str, is_packed: bool, is_needed: bool| {
         let is_lost_entry = lost.iter().any(|entry| normal(entry) == normal(path));
         named.push(Named { field, path: path.to_owned(), is_packed, is_needed, is_lost_entry });
     };
     let has_subpaths = package.exports.as_object().is_some_and(|all| all.keys().any(|key| key.starts_with('.')));
-    let exports =
-        if has_subpaths { members("exports", &package.exports) } else { vec![("exports".into(), &package.exports)] };
+    let exports = if has_subpaths {
+        members("exports", &package.exports)
+    } else {
+        vec![(Field::top("exports"), &package.exports)]
+    };
     for (field, export) in exports {
         let given = resolved(export).and_then(Value::as_str);
         for (field, path) in targets(field, export) {
@@ -40,10 +69,10 @@ pub fn files(tarball: &Tarball) -> Vec<Named> {
     }
     if let Some(main) = package.main.as_str().filter(|main| !normal(main).is_empty()) {
         // Where it is the only entry, its absence is another check's failure.
-        add("main".to_owned(), main, entry::existing(tarball, &normal(main)).is_some(), false);
+        add(Field::top("main"), main, entry::existing(tarball, &normal(main)).is_some(), false);
     }
     let commands =
-        if package.bin.is_object() { members("bin", &package.bin) } else { vec![("bin".into(), &package.bin)] };
+        if package.bin.is_object() { members("bin", &package.bin) } else { vec![(Field::top("bin"), &package.bin)] };
     for (field, command) in commands {
         if let Some(path) = command.as_str().filter(|path| !path.is_empty()) {
             add(field, path, tarball.files.contains_key(&normal(path)), true);
@@ -52,8 +81,8 @@ pub fn files(tarball: &Tarball) -> Vec<Named> {
     named
 }
 
-fn members<'a>(field: &str, object: &'a Value) -> Vec<(String, &'a Value)> {
-    object.as_object().into_iter().flatten().map(|(key, value)| (format!("{field}[{key:?}]"), value)).collect()
+fn members<'a>(field: &str, object: &'a Value) -> Vec<(Field, &'a Value)> {
+    object.as_object().into_iter().flatten().map(|(key, value)| (Field::top(field).member(key), value)).collect()
 }
 
 /// The string, or the `null` that hides the export, at which an import in the host arrives.
@@ -69,18 +98,19 @@ fn resolved(export: &Value) -> Option<&Value> {
 }
 
 /// Every target that some set of conditions reaches.
-fn targets(field: String, export: &Value) -> Vec<(String, &str)> {
+fn targets(field: Field, export: &Value) -> Vec<(Field, &str)> {
     match export {
         Value::String(path) => vec![(field, path)],
         // A fallback stands in for a target that is not valid, never for one that is not there.
         Value::Array(fallbacks) => fallbacks
             .iter()
-            .filter(|target| !target.is_string() || is_valid(target))
-            .take_while_inclusive(|target| !target.is_string())
-            .flat_map(|target| targets(field.clone(), target))
+            .enumerate()
+            .filter(|(_, target)| !target.is_string() || is_valid(target))
+            .take_while_inclusive(|(_, target)| !target.is_string())
+            .flat_map(|(index, target)| targets(field.fallback(index), target))
             .collect(),
         Value::Object(conditions) => {
-            conditions.iter().flat_map(|(name, target)| targets(format!("{field}.{name}"), target)).collect()
+            entry::conditions(conditions).flat_map(|(name, target)| targets(field.condition(name), target)).collect()
         }
         _ => Vec::new(),
     }
@@ -156,6 +186,12 @@ mod tests {
         let paths = |needed| found.iter().filter(|it| it.1 == needed).map(|it| it.0.as_str()).collect_vec();
         assert_eq!(paths(true), ["./b.js", "cli.js"]);
         assert_eq!(paths(false), ["./a.d.ts", "./a.cjs", "./b.cjs", "./themes/*.json", "old.js"]);
+    }
+
+    #[test]
+    fn default_options_name_no_file() {
+        let export = json!({ "config": { "notes": "./notes.md", "styles": ["./plain"] }, "import": "./index.js" });
+        assert_eq!(missing(json!({ "exports": { "./server": export, "./tui": export } })), []);
     }
 
     #[test]

@@ -24,7 +24,7 @@ pub struct Tarball {
     pub files: FileDigests,
     pub sizes: BTreeMap<String, u64>,
     /// Files that hold a secret, with what it is.
-    pub secrets: BTreeMap<String, &'static str>,
+    pub secrets: BTreeMap<String, secrets::Secret>,
 }
 
 impl Tarball {
@@ -57,6 +57,18 @@ impl Tarball {
     pub fn file_name(&self) -> String {
         let name = format!("{}-{}.tgz", self.package.name.trim_start_matches('@'), self.package.version);
         crate::pattern!(r"[^A-Za-z0-9._+-]").replace_all(&name, "-").into_owned()
+    }
+
+    /// The text of one of its files.
+    pub fn text(&self, wanted: &str) -> Option<String> {
+        let mut text = None;
+        let read = each_file(&self.path, |name, _, size, content| {
+            if name == wanted && size <= LARGEST_SEARCHED {
+                text = Some(io::read_to_string(content)?);
+            }
+            Ok(())
+        });
+        read.ok().and(text)
     }
 
     /// Its files as a plain archive, without the top folder.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
 
-use super::secrets::{self, LARGEST_JUDGED};
+use super::secrets::{self, LARGEST_JUDGED, Secret};
 use super::{MOST_BYTES, MOST_FILES};
 use crate::bad_input;
 use crate::digest::{self, FileDigests};
@@ -25,7 +25,7 @@ pub struct Tree {
     pub root: PathBuf,
     items: BTreeMap<String, Item>,
     /// Files that stay out as credentials, with what each is.
-    pub withheld: BTreeMap<String, &'static str>,
+    pub withheld: BTreeMap<String, Secret>,
     /// Links that stay out because they lead outside the root.
     pub escaping_links: Vec<String>,
 }
@@ -128,9 +128,15 @@ impl Tree {
             .then(|| fs::read_to_string(self.root.join(relative)).ok())?
     }
 
-    pub fn lost_a_login(&self, relative: &str) -> bool {
+    /// The secret in a file of the folder, staged or not.
+    pub fn secret_in(&self, relative: &str) -> Option<Secret> {
+        self.withheld.get(relative).copied().or_else(|| secrets::embedded(relative, &self.text(relative)?))
+    }
+
+    /// The login that staging took out of a file.
+    pub fn lost_login(&self, relative: &str) -> Option<Secret> {
         let was_edited = matches!(self.items.get(relative), Some(Item::File { without_tokens: Some(_), .. }));
-        was_edited && self.text(relative).is_some_and(|text| secrets::holds_literal_login(relative, &text))
+        secrets::literal_login(relative, &was_edited.then(|| self.text(relative))??)
     }
 
     pub fn source_digests(&self) -> FileDigests {

@@ -1,4 +1,4 @@
-use super::{AppliesTo, PackageCheck, Subject};
+use super::{AppliesTo, PackageCheck, Spot, Subject};
 use crate::build::packaging::Step;
 use crate::checks::{About, Family, Issue, Outcome};
 
@@ -13,17 +13,14 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-const MISSING_PACKAGE: &str = "Check that dependency's name and version, and that the registry or mirror in use serves it. A private package looks missing, because a build gets no login: pack the plugin yourself and test the tarball.";
-
 fn run(subject: &Subject) -> Outcome {
-    if let Some(cause) = subject.broke_at(&[Step::Install, Step::Build]) {
-        let lacks_package = subject.packaging.breakage.as_ref().is_some_and(|it| it.missing_package.is_some());
-        let issue = Issue::fail(cause);
-        return if lacks_package { issue.with_remedy(MISSING_PACKAGE) } else { issue }.into();
+    if let Some(issue) = subject.broke_at(&[Step::Install, Step::Build]) {
+        return issue.into();
     }
     match &subject.packaging.publish_script_failure {
         Some(cause) => Issue::warn(format!("only the output of `build` was tested, because {cause}"))
             .with_remedy("If `prepublishOnly` cannot run in a sandbox, set `build.command` to its part that makes the package's files.")
+            .in_package(Spot::script(["prepublishOnly"]))
             .into(),
         None if subject.is_packed_already() => Outcome::not_applicable("the source is a tarball already"),
         None if subject.packaging.declared.is_prebuilt() => Outcome::pass("taken as it is, with no build"),

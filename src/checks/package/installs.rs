@@ -1,6 +1,6 @@
 use super::{AppliesTo, PackageCheck, Subject};
 use crate::build::packaging::Step;
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Outcome};
 
 pub const CHECK: PackageCheck = PackageCheck {
     about: About {
@@ -15,7 +15,7 @@ pub const CHECK: PackageCheck = PackageCheck {
 
 fn run(subject: &Subject) -> Outcome {
     match (subject.broke_at(&[Step::HostInstall]), subject.packaging.installable()) {
-        (Some(cause), _) => Issue::fail(cause).into(),
+        (Some(issue), _) => issue.into(),
         (None, Some(tarball)) => {
             Outcome::pass(format!("{} runtime dependencies", tarball.package.runtime_dependencies().count()))
         }

@@ -1,4 +1,5 @@
-use super::{AppliesTo, PackageCheck, Subject};
+use super::{AppliesTo, PackageCheck, Spot, Subject};
+use crate::build::packaging::{Field, MetadataProblem};
 use crate::checks::{About, Family, Issue, Outcome};
 
 pub const CHECK: PackageCheck = PackageCheck {
@@ -14,6 +15,13 @@ pub const CHECK: PackageCheck = PackageCheck {
 
 fn run(subject: &Subject) -> Outcome {
     let Some(tarball) = &subject.packaging.tarball else { return Outcome::Blocked };
-    let issues = subject.packaging.metadata_problems().into_iter().map(Issue::fail);
+    let issue = |problem: MetadataProblem| {
+        Issue::fail(problem.message).in_package(match problem.field {
+            Field::Name => Spot::field("/name"),
+            Field::Version => Spot::field("/version"),
+            Field::Dependency(name) => Spot::dependency(&name),
+        })
+    };
+    let issues = subject.packaging.metadata_problems().into_iter().map(issue);
     Outcome::unless(issues, format!("{}@{}", tarball.package.name, tarball.package.version))
 }

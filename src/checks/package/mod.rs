@@ -1,5 +1,6 @@
 //! Checks of the tarball, which hold for every host.
 
+mod broken;
 pub mod build_output;
 pub mod entry_resolves;
 pub mod installs;
@@ -9,10 +10,12 @@ pub mod no_secrets;
 pub mod no_stale_files;
 pub mod present;
 pub mod provenance;
+mod spot;
 
-use super::{About, Judged, Outcome};
+use super::{About, Issue, Judged, Outcome};
 use crate::build::packaging::{Packaging, Step};
 use crate::manifest::SourceKind;
+pub use spot::Spot;
 
 /// In the order of the steps that they judge.
 pub static ALL: &[PackageCheck] = &[
@@ -61,8 +64,8 @@ impl Subject<'_> {
         all
     }
 
-    fn broke_at(&self, steps: &[Step]) -> Option<&str> {
-        self.packaging.breakage.as_ref().filter(|it| steps.contains(&it.step)).map(|it| it.cause.as_str())
+    fn broke_at(&self, steps: &[Step]) -> Option<Issue> {
+        self.packaging.breakage.as_ref().filter(|breakage| steps.contains(&breakage.step)).map(broken::issue)
     }
 
     fn is_packed_already(&self) -> bool {

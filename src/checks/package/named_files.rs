@@ -1,4 +1,4 @@
-use super::{AppliesTo, PackageCheck, Subject};
+use super::{AppliesTo, PackageCheck, Spot, Subject};
 use crate::checks::{About, Family, Issue, Outcome};
 use crate::stage::named::{self, Named};
 
@@ -27,9 +27,9 @@ fn run(subject: &Subject) -> Outcome {
         return Outcome::not_applicable("only the entry is missing, which package.entry-resolves judges");
     }
     let issue = |file: &Named| {
-        let message = format!("`{}` names {}, which is not in the tarball", file.field, file.path);
+        let message = format!("`{}` names {}, which is not in the tarball", file.field.written, file.path);
         let issue = if file.is_needed { Issue::fail(message) } else { Issue::warn(message) };
-        issue.keyed(file.path.trim_start_matches("./"))
+        issue.keyed(file.path.trim_start_matches("./")).in_package(Spot::field(&file.field.pointer))
     };
     // Failures first, as a file that is named twice gives one issue.
     let (needed, others): (Vec<&Named>, Vec<&Named>) = missing.into_iter().partition(|file| file.is_needed);

@@ -1,6 +1,6 @@
-use super::{AppliesTo, PackageCheck, Subject};
+use super::{AppliesTo, PackageCheck, Spot, Subject};
 use crate::checks::{About, Family, Issue, Outcome};
-use crate::stage::secrets::is_sample_path;
+use crate::stage::secrets::{Secret, is_sample_path};
 
 pub const CHECK: PackageCheck = PackageCheck {
     about: About {
@@ -17,9 +17,10 @@ fn run(subject: &Subject) -> Outcome {
     if subject.packaging.tarball.is_none() {
         return Outcome::Blocked;
     }
-    let issue = |(path, what): (&String, &&str)| {
-        let message = format!("the published package would include {path}, which is or holds {what}");
-        if is_sample_path(path) { Issue::warn(message) } else { Issue::fail(message) }
+    let issue = |(path, &Secret { what, line }): (&String, &Secret)| {
+        let message = format!("the published package would include {path}, which is or holds {what} (line {line})");
+        let issue = if is_sample_path(path) { Issue::warn(message) } else { Issue::fail(message) };
+        issue.in_package(Spot::Secret { file: path.clone(), line })
     };
     Outcome::unless(subject.packaging.leaks.iter().map(issue), "no credential would be published")
 }

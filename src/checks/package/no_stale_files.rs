@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use super::{AppliesTo, PackageCheck, Subject};
+use super::{AppliesTo, PackageCheck, Spot, Subject};
 use crate::checks::{About, Family, Issue, Outcome};
 
 const MOST_NAMED: usize = 5;
@@ -33,5 +33,7 @@ fn run(subject: &Subject) -> Outcome {
     if stale.len() > MOST_NAMED {
         names += &format!(" and {} more", stale.len() - MOST_NAMED);
     }
-    Issue::warn(format!("the tarball holds {names}, which git ignores and this run's build did not write")).into()
+    Issue::warn(format!("the tarball holds {names}, which git ignores and this run's build did not write"))
+        .in_package(Spot::field("/files"))
+        .into()
 }

@@ -1,6 +1,6 @@
 use super::{AppliesTo, PackageCheck, Subject};
 use crate::build::packaging::Step;
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Outcome};
 
 pub const CHECK: PackageCheck = PackageCheck {
     about: About {
@@ -15,7 +15,7 @@ pub const CHECK: PackageCheck = PackageCheck {
 
 fn run(subject: &Subject) -> Outcome {
     match (subject.broke_at(&[Step::Pack]), &subject.packaging.tarball) {
-        (Some(cause), _) => Issue::fail(cause).into(),
+        (Some(issue), _) => issue.into(),
         (None, Some(tarball)) => Outcome::pass(format!("{} files, SHA-256 {}", tarball.files.len(), tarball.sha256)),
         (None, None) => Outcome::Blocked,
     }

@@ -1,4 +1,4 @@
-use super::{AppliesTo, PackageCheck, Subject};
+use super::{AppliesTo, PackageCheck, Spot, Subject};
 use crate::checks::{About, Family, Issue, Outcome};
 
 pub const CHECK: PackageCheck = PackageCheck {
@@ -16,6 +16,7 @@ fn run(subject: &Subject) -> Outcome {
     let Some(tarball) = &subject.packaging.tarball else { return Outcome::Blocked };
     let (source, packed) = (&subject.packaging.source_package.version, &tarball.package.version);
     let version = (source != packed).then(|| format!("the source has version {source}, and its tarball {packed}"));
+    let version = version.map(|message| Issue::fail(message).in_package(Spot::field("/version")));
     let files = subject.differences.iter().map(|path| format!("the installed {path} is not the tarball's"));
-    Outcome::unless(version.into_iter().chain(files).map(Issue::fail), format!("version {packed}"))
+    Outcome::unless(version.into_iter().chain(files.map(Issue::fail)), format!("version {packed}"))
 }
