@@ -39,11 +39,12 @@ host_target() {
   (cd "$source_root" && rustc --print host-tuple)
 }
 
-# build_binary TARGET TARGET_DIR DESTINATION: static on Linux. Naming the target keeps that flag off build scripts.
+# build_binary PROFILE TARGET TARGET_DIR DESTINATION: static on Linux. Naming the target keeps that flag off build scripts.
 build_binary() {
-  local flags='' source
-  [[ $1 != *linux* ]] || flags='-C target-feature=+crt-static'
+  local profile=$1 target=$2 flags='' source
+  [[ $target != *linux* ]] || flags='-C target-feature=+crt-static'
   source=$(source_digest)
-  (cd "$source_root" && LAB_SOURCE_SHA256=$source RUSTFLAGS=$flags cargo build --release --locked --bin lab-ci --target "$1" --target-dir "$2")
-  cp "$2/$1/release/lab-ci" "$3"
+  (cd "$source_root" && LAB_SOURCE_SHA256=$source RUSTFLAGS=$flags \
+    cargo build --profile "$profile" --locked --bin lab-ci --target "$target" --target-dir "$3")
+  cp "$3/$target/$profile/lab-ci" "$4"
 }

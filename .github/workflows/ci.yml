@@ -25,10 +25,11 @@ jobs:
       - name: Allow the user namespaces that the native sandbox needs
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - run: scripts/ci-tools
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: shellcheck -x .ci/run {.github,action,npm}/*.sh scripts/{docker-up,npm-packages,release-archive,test-*}
-      - run: npm ci --prefix js && npm run --prefix js lint && npm run --prefix js typecheck
+      - run: shellcheck -x .ci/run {.github,action,npm}/*.sh scripts/{ci-tools,docker-up,npm-packages,release-archive,test-*}
+      - run: npm run --prefix js lint && npm run --prefix js typecheck
       - run: cargo test --locked -- --include-ignored --skip ::long_
 
   macos:

@@ -35,6 +35,7 @@ jobs:
       - name: Allow the user namespaces that the native sandbox needs
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: scripts/ci-tools
       - run: cargo build --locked --release
       - run: scripts/test-matrix target/release/lab-ci "$PART"
         env:

@@ -101,14 +101,9 @@ jobs:
             tar -xzf "$archive" lab-ci
             ../scripts/npm-packages lab-ci npm
           done
+      # As a trusted publisher, with no token. The first release is published by hand: see docs/releasing.md.
       - name: Publish the packages
-        env:
-          # Only for the first release: a package must exist before it can have a trusted publisher.
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
-        run: |
-          registry=$(npm config get registry)
-          [[ -z $NPM_TOKEN ]] || npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
-          npm/publish.sh dist/npm --provenance
+        run: npm/publish.sh dist/npm --provenance
 
   major-tag:
     needs: publish

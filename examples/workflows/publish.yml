@@ -1,5 +1,6 @@
 # On a version tag, publishes the very tarball that passed. The job that can publish runs none of the plugin's code.
-# It uses npm's trusted publishing: name this workflow in the package's settings on npm.
+# It uses npm's trusted publishing: publish the first version by hand, then name this workflow in the package's settings
+# on npm and tick "Allow npm publish".
 name: Publish
 
 on:
