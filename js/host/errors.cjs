@@ -1,5 +1,6 @@
 // Keeps what the host loses of an error: its class, who made it, and the errors behind it.
 const { AsyncLocalStorage } = require("node:async_hooks");
+const { isInstance, isObject, peek, peekText } = require("./peek.cjs");
 const { report } = require("./report.cjs");
 
 /**
@@ -33,14 +34,33 @@ const circumstances = new WeakMap();
 /** @type {Set<string>} */
 const reported = new Set();
 
-/** @type {(value: unknown) => value is Record<string, any>} */
-const isObject = (value) => typeof value === "object" && value !== null;
+/** @param {unknown} value */
+function textOf(value) {
+  if (Object(value) !== value) return String(value);
+  return peekText(value, "message") ?? peekText(peek(value, "data"), "message") ?? peekText(value, "name") ?? "";
+}
 
-/** @type {(value: unknown) => string} */
-const textOf = (value) => (isObject(value) ? String(value.message ?? value.data?.message ?? value.name ?? "") : String(value));
+/** @param {object} error */
+function classOf(error) {
+  const maker = peek(error, "constructor");
+  const name = peekText(maker, "name") ?? "";
+  // A bundler renames classes, so only the engine's own are known by their constructor.
+  if (name && name !== "Object" && name !== "Error" && peek(globalThis, name) === maker) return name;
+  return (peekText(error, "name") ?? "").replace(/^(Type|Range|Reference)Error$/, "Error");
+}
+
+/** @param {object} error Of a program that failed. */
+function printedBy(error) {
+  const stderr = peek(error, "stderr");
+  const text = ArrayBuffer.isView(stderr) ? new TextDecoder().decode(/** @type {Uint8Array} */ (stderr)) : peekText(error, "stderr");
+  return text ? `\n${text.slice(0, 1000)}` : "";
+}
+
+/** @type {(error: object, keys: string[]) => string | undefined} */
+const firstString = (error, keys) => keys.map((key) => peek(error, key)).find((value) => typeof value === "string");
 
 /**
- * @param {any} error
+ * @param {unknown} error
  * @param {number} depth
  * @returns {Described}
  */
@@ -50,17 +70,16 @@ function describe(error, depth = 0) {
   const { handled, nearby = [] } = circumstances.get(error) ?? {};
   // An error that quotes another one was made from it, wherever that was caught.
   const quoted = nearby.filter((other) => textOf(other).length > 8 && message.includes(textOf(other)));
-  const causes = new Set([error.cause, handled, ...quoted, ...(error instanceof AggregateError ? error.errors.slice(0, 3) : [])]);
-  const name = error.constructor?.name ?? "";
-  const printed = error.stderr?.length ? `\n${String(error.stderr).slice(0, 1000)}` : "";
+  const gathered = isInstance(error, AggregateError) ? ["0", "1", "2"].map((index) => peek(peek(error, "errors"), index)) : [];
+  const causes = new Set([peek(error, "cause"), handled, ...quoted, ...gathered]);
+  const printed = printedBy(error);
   return {
-    // A bundler renames classes, so only the engine's own are known by their constructor.
-    class: Reflect.get(globalThis, name) === error.constructor && name !== "Object" && name !== "Error" ? name : `${error.name ?? ""}`.replace(/^(Type|Range|Reference)Error$/, "Error"),
-    code: typeof error.code === "string" ? error.code : undefined,
+    class: classOf(error),
+    code: firstString(error, ["code"]),
     message: message.includes(printed.trim()) ? message : message + printed,
-    stack: String(error.stack ?? "").slice(-4000),
+    stack: (peekText(error, "stack") ?? "").slice(-4000),
     isOwn: own.has(error),
-    subject: [error.specifier, error.hostname, error.path].find((value) => typeof value === "string"),
+    subject: firstString(error, ["specifier", "hostname", "path"]),
     causes: depth < DEEPEST ? [...causes].filter((cause) => isObject(cause) && cause !== error).map((cause) => describe(cause, depth + 1)) : [],
     nearby: depth < 2 ? nearby.filter((other) => !causes.has(other)).map((other) => describe(other, 2)) : [],
   };
@@ -75,14 +94,14 @@ function note(fate, error, handlerStack) {
   try {
     const within = scopes.getStore()?.name ?? "";
     const around = isObject(error) ? circumstances.get(error) : undefined;
-    const key = [fate, within, textOf(error), textOf(around?.handled), textOf(around?.nearby.at(-1)), isObject(error) && textOf(error.cause)].join("\n");
+    const key = [fate, within, textOf(error), textOf(around?.handled), textOf(around?.nearby.at(-1)), textOf(peek(error, "cause"))].join("\n");
     if (reported.has(key) || reported.size >= MOST_REPORTED) return;
     reported.add(key);
     const described = describe(error);
     if (handlerStack && !described.stack.includes("\n    at ")) described.stack = handlerStack;
     report({ kind: "thrown", fate, within, error: described });
   } catch {
-    // A getter of the plugin's threw. A probe must not.
+    // The stack may be full, and a probe must not throw.
   }
 }
 
@@ -136,4 +155,4 @@ function noteOwnWords(message) {
   note("raised", error);
 }
 
-module.exports = { isObject, link, note, noteFailure, noteOwnWords, own, within };
+module.exports = { link, note, noteFailure, noteOwnWords, own, within };

@@ -1,10 +1,12 @@
 // What the probes in a plugin's copy call; `src/probes/insert.rs` puts them there. Each function gives its first
-// argument back, and none throws.
+// argument back, or what stands for it, and none throws.
 const { constants, openSync, writeSync } = require("node:fs");
 const { isAbsolute, resolve } = require("node:path");
-const { isObject, link, note, noteFailure, own } = require("./errors.cjs");
+const { link, note, noteFailure, own } = require("./errors.cjs");
+const { has, isInstance, isObject, peek } = require("./peek.cjs");
 const { TRIAL, pluginStack, report } = require("./report.cjs");
 const { noteShellProgram } = require("./spies.cjs");
+const { hideProbesInFunctions, untouchedFile } = require("./untouched.cjs");
 
 const MOST_PATHS = 300;
 const ONE = Uint8Array.of(1);
@@ -20,11 +22,11 @@ const paths = new Set();
  * @param {boolean} triesOthers
  */
 function caught(error, triesOthers) {
-  if (!(error instanceof Error)) return error;
+  if (!isObject(error) || !isInstance(error, Error)) return error;
   noteFailure(error);
   // An error with a code tells of the world, such as a file that is not there. Only a module's is the plugin's own.
-  const isModule = error.name === "ResolveMessage";
-  if (!own.has(error) && (isModule || !("code" in error))) note(triesOthers ? "tried" : "caught", error, isModule ? pluginStack() : undefined);
+  const isModule = peek(error, "name") === "ResolveMessage";
+  if (!own.has(error) && (isModule || !has(error, "code"))) note(triesOthers ? "tried" : "caught", error, isModule ? pluginStack() : undefined);
   return error;
 }
 
@@ -51,21 +53,27 @@ function madeByLibrary(error) {
  */
 function handler(callback, triesOthers) {
   if (typeof callback !== "function") return callback;
-  return (/** @type {unknown[]} */ ...values) => {
-    handling = caught(values[0], triesOthers);
-    try {
-      return callback(...values);
-    } finally {
-      handling = undefined;
-    }
-  };
+  // A proxy, because not only promises have `then` and `catch`: others may pass `this`, or look at the function.
+  return new Proxy(callback, {
+    apply(_, self, values) {
+      handling = caught(values[0], triesOthers);
+      try {
+        return Reflect.apply(callback, self, values);
+      } finally {
+        handling = undefined;
+      }
+    },
+  });
 }
 
 /**
  * @param {unknown} written The first argument of a function that is named like one of `node:fs`.
  * @param {boolean} isVague The function's name is also common for other things, so a relative text proves nothing.
+ * @param {boolean} onlyReads
  */
-function path(written, isVague) {
+function path(written, isVague, onlyReads) {
+  const untouched = onlyReads && untouchedFile(written);
+  if (untouched) return untouched;
   if (typeof written !== "string" || written === "" || written.length > 500 || (isVague && !isAbsolute(written))) return written;
   const whole = isAbsolute(written) ? resolve(written) : resolve(cwd.call(process), written);
   if (/^\/lab\/work\/(start|projects)\b/.test(whole) && !paths.has(whole) && paths.size < MOST_PATHS) {
@@ -84,6 +92,16 @@ function shell(command, program) {
   return command;
 }
 
+/** @type {typeof thrown} */
+const made = (error, handled) => thrown(madeByLibrary(error), handled);
+
+/** @type {(watch: Function) => (value: unknown, mark: string, ...more: unknown[]) => unknown} The mark is for those who read the code. */
+const skippingMark = (watch) => (value, _mark, ...more) => watch(value, ...more);
+
+const WATCHERS = Object.fromEntries(
+  Object.entries({ caught, handler, made, madeByLibrary, path, shell, thrown }).map(([name, watch]) => [name, skippingMark(watch)]),
+);
+
 /** @param {string} name The global variable of one plugin's probes. */
 function start(name) {
   /** @type {Set<number>} */
@@ -100,9 +118,9 @@ function start(name) {
       // The disk is full, and the point counts as not run.
     }
   };
-  /** @type {typeof thrown} */
-  const made = (error, handled) => thrown(madeByLibrary(error), handled);
-  Object.defineProperty(globalThis, name, { value: { caught, handler, hit, made, madeByLibrary, path, shell, thrown } });
+  Object.defineProperty(globalThis, name, { value: { ...WATCHERS, hit } });
 }
+
+hideProbesInFunctions();
 
 module.exports = { start };

@@ -1,7 +1,8 @@
 // Watches the code that a plugin gives the terminal interface. The host hides most of what goes wrong there: it shows a
 // toast for a few seconds, or writes to a console that nobody opens.
 import { ownTime } from "./clock.js";
-import { isObject, within } from "./errors.cjs";
+import { within } from "./errors.cjs";
+import { isObject } from "./peek.cjs";
 import { KEPT, report } from "./report.cjs";
 
 /** @typedef {(...values: any[]) => any} Callable */

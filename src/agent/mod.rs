@@ -11,6 +11,7 @@ mod logins;
 mod made_up;
 mod mcp;
 mod model;
+mod probed;
 mod processes;
 mod pty;
 mod sample_site;
@@ -94,8 +95,8 @@ fn answer(request: Request, kept: &mut Kept) -> Result<Reply> {
             Reply::Done
         }
         Request::Trial(trial) => {
-            let observation = Box::new(trial::run(&trial));
-            Reply::Observed { observation, spoiled: kept.reset().ok() }
+            let (observation, restored) = probed::in_place(*trial, trial::run);
+            Reply::Observed { observation: Box::new(observation), spoiled: restored.and_then(|()| kept.reset()).ok() }
         }
         Request::Shell { trial, arguments, terminal } => Reply::Ran(shell::run(&trial, &arguments, terminal)?),
         Request::Input(_) | Request::Resize(_) | Request::Helped(_) => bail!("a request came out of turn"),

@@ -106,9 +106,9 @@ fn without_secrets(observation: &Observation, secrets: &[String]) -> Observation
         }
     }
     let scrub = |text: &str| {
-        secrets.iter().fold(text::mask_credentials(&paths::unprobed(&text::printable(text))), |text, secret| {
-            text.replace(secret, text::MASK)
-        })
+        secrets
+            .iter()
+            .fold(text::mask_credentials(&text::printable(text)), |text, secret| text.replace(secret, text::MASK))
     };
     let mut value = serde_json::to_value(observation).expect("plain data serialises");
     clean(&mut value, &scrub);

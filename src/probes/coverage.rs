@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::Index;
 use crate::report::{Coverage, FileCoverage, FunctionCoverage};
 
 /// Of the source text that one plugin's coverage puts in a report.
 const MOST_SOURCE_BYTES: usize = 2 << 20;
+/// A line with more statements than this has run only if they all have.
+const MOST_STATEMENTS_OF_A_PLAIN_LINE: usize = 3;
 
 /// `locate` gives the path in the repository for one in the package. `read` gives a source that no map embeds.
 pub fn measure(
@@ -20,8 +24,11 @@ pub fn measure(
     let mut lines: BTreeMap<usize, BTreeMap<u32, bool>> = BTreeMap::new();
     let mut functions: BTreeMap<usize, BTreeMap<(u32, u32), FunctionCoverage>> = BTreeMap::new();
     for file in reachable(index, hits).into_iter().filter_map(|path| index.files.get(path)) {
-        for (point, source, line) in &file.statements {
-            *lines.entry(*source).or_default().entry(*line).or_default() |= hits.contains(point);
+        let by_line = file.statements.iter().map(|(point, source, line)| ((*source, *line), hits.contains(point)));
+        for ((source, line), ran) in by_line.into_group_map() {
+            let is_plain = ran.len() <= MOST_STATEMENTS_OF_A_PLAIN_LINE && !index.sources[source].is_minified;
+            let has_run = if is_plain { ran.contains(&true) } else { !ran.contains(&false) };
+            *lines.entry(source).or_default().entry(line).or_default() |= has_run;
         }
         for function in &file.functions {
             lines.entry(function.source).or_default();
@@ -40,6 +47,7 @@ pub fn measure(
         files.push(FileCoverage {
             path: locate(&source.path),
             functions: functions.remove(&number).unwrap_or_default().into_values().collect(),
+            is_minified: source.is_minified,
             lines_ran: that(true),
             lines_missed: that(false),
             source: text.map(|text| super::place::fit_to_show(&text)),

@@ -1,8 +1,11 @@
 //! Decides what to insert into one script. Nothing is removed and no line is added, so line numbers stay true.
 //!
 //! Each probe first asks whether the lab's runtime (`js/host/probes.cjs`) is there. A function that a plugin turns into
-//! text and runs elsewhere therefore still works.
+//! text and runs elsewhere therefore still works. `js/host/untouched.cjs` and `quotes.rs` know the probes by their form.
 
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{self, Expression, Statement};
 use oxc_ast_visit::{Visit, walk};
@@ -20,13 +23,18 @@ pub type Insertions = Vec<(u32, String)>;
 
 /// The error that the innermost `catch` clause holds, under a name that the plugin cannot have shadowed.
 const CAUGHT: &str = "__labCaught";
+/// A source is minified when most of its statements share their line with at least this many.
+const STATEMENTS_OF_A_MINIFIED_LINE: usize = 10;
 
 struct Planner<'p> {
     path: &'p str,
     text: &'p str,
     scripts: &'p Scripts,
-    origins: Origins<'p>,
+    origins: &'p Origins<'p>,
     index: &'p mut Index,
+    /// For each of the script's own sources, its number in the index.
+    sources: HashMap<usize, usize>,
+    minified: &'p BTreeSet<usize>,
     file: ProbedFile,
     insertions: Insertions,
     /// The name that the function starting at this offset is bound to.
@@ -46,27 +54,45 @@ pub fn plan(path: &str, scripts: &Scripts, index: &mut Index) -> Result<(ProbedF
     if let Some(error) = parsed.diagnostics.errors().next() {
         return Err(format!("it does not parse: {}", crate::text::clip(&error.message, 200)));
     }
-    let (origins, file) = (Origins::of(path, scripts), ProbedFile { loaded: index.next_point(), ..Default::default() });
-    let insertions = Vec::new();
-    let mut planner = Planner {
-        path,
-        text,
-        scripts,
-        origins,
-        index,
-        file,
-        insertions,
-        binding: None,
-        open_catches: 0,
-        open_loops: 0,
+    let (origins, loaded) = (Origins::of(path, scripts), index.next_point());
+    let mut plan_with = |minified: &BTreeSet<usize>| {
+        index.points = loaded + 1;
+        minified.iter().for_each(|source| index.sources[*source].is_minified = true);
+        let mut planner = Planner {
+            path,
+            text,
+            scripts,
+            origins: &origins,
+            index,
+            sources: HashMap::new(),
+            minified,
+            file: ProbedFile { loaded, ..Default::default() },
+            insertions: Vec::new(),
+            binding: None,
+            open_catches: 0,
+            open_loops: 0,
+        };
+        if let Some(first) = parsed.program.body.first() {
+            planner.start_runtime(first);
+        }
+        planner.visit_program(&parsed.program);
+        // Stable, so that what was opened first at an offset is closed last.
+        planner.insertions.sort_by_key(|(offset, _)| *offset);
+        (planner.file, planner.insertions)
     };
-    if let Some(first) = parsed.program.body.first() {
-        planner.start_runtime(first);
-    }
-    planner.visit_program(&parsed.program);
-    // Stable, so that what was opened first at an offset is closed last.
-    planner.insertions.sort_by_key(|(offset, _)| *offset);
-    Ok((planner.file, planner.insertions))
+    let (file, insertions) = plan_with(&BTreeSet::new());
+    let minified = minified_sources(&file);
+    Ok(if minified.is_empty() { (file, insertions) } else { plan_with(&minified) })
+}
+
+fn minified_sources(file: &ProbedFile) -> BTreeSet<usize> {
+    let by_line = file.statements.iter().counts_by(|(_, source, line)| (*source, *line));
+    let by_source = by_line.into_iter().map(|((source, _), count)| (source, count)).into_group_map();
+    let is_minified = |counts: &[usize]| {
+        let crowded: usize = counts.iter().filter(|count| **count >= STATEMENTS_OF_A_MINIFIED_LINE).sum();
+        2 * crowded > counts.iter().sum::<usize>()
+    };
+    by_source.into_iter().filter(|(_, counts)| is_minified(counts)).map(|(source, _)| source).collect()
 }
 
 pub fn apply(text: &str, insertions: &Insertions) -> String {
@@ -103,10 +129,15 @@ impl Planner<'_> {
         format!(r#"(typeof {0}<"u"?{0}.{method}:e=>e)("#, self.index.global)
     }
 
+    /// The end of that call. The global's name tells it from the author's arguments.
+    fn closing(&self, more: &str) -> String {
+        format!(r#","{}"{more})"#, self.index.global)
+    }
+
     fn wrap(&mut self, span: Span, method: &str, more: &str, inner: impl FnOnce(&mut Self)) {
         self.insert(span.start, self.passing_through(method));
         inner(self);
-        self.insert(span.end, format!("{more})"));
+        self.insert(span.end, self.closing(more));
     }
 
     fn is_own(&self, span: Span) -> bool {
@@ -117,31 +148,44 @@ impl Planner<'_> {
         if self.open_catches == 0 { String::new() } else { format!(r#",typeof {CAUGHT}<"u"&&{CAUGHT}"#) }
     }
 
-    fn statement_hit(&mut self, span: Span) -> Option<String> {
+    fn source(&mut self, own: usize) -> usize {
+        *self.sources.entry(own).or_insert_with(|| self.index.source(self.origins, own))
+    }
+
+    /// The source and the line that a statement counts for, if any.
+    fn line_of(&mut self, span: Span) -> Option<(usize, u32)> {
         let origin = self.origins.own(span.start as usize)?;
-        let (point, source) = (self.index.next_point(), self.index.source(&self.origins, origin.source));
-        self.file.statements.push((point, source, origin.position.line + 1));
+        let source = self.source(origin.source);
+        (!self.minified.contains(&source)).then_some((source, origin.position.line + 1))
+    }
+
+    fn statement_hit(&mut self, span: Span) -> Option<String> {
+        let ((source, line), point) = (self.line_of(span)?, self.index.next_point());
+        self.file.statements.push((point, source, line));
         Some(self.hit(point))
     }
 
-    fn function_hit(&mut self, span: Span, own_name: Option<&str>) -> Option<String> {
+    fn function_point(&mut self, span: Span, own_name: Option<&str>) -> Option<u32> {
         let bound = self.binding.take().filter(|(start, _)| *start == span.start).map(|(_, name)| name);
         let origin = self.origins.own(span.start as usize)?;
         let end = self.origins.own(span.end as usize - 1).filter(|end| end.source == origin.source);
-        let point = self.index.next_point();
+        let (point, source) = (self.index.next_point(), self.source(origin.source));
+        if self.minified.contains(&source) {
+            self.file.statements.push((point, source, origin.position.line + 1));
+        }
         self.file.functions.push(Function {
             point,
-            source: self.index.source(&self.origins, origin.source),
+            source,
             name: crate::text::clip(own_name.or(bound.as_deref()).unwrap_or_default(), 100),
             line: origin.position.line + 1,
             column: origin.position.column,
             end_line: end.map_or(0, |end| end.position.line).max(origin.position.line) + 1,
         });
-        Some(self.hit(point))
+        Some(point)
     }
 
-    fn enter_body(&mut self, body: &ast::FunctionBody, hit: Option<String>) {
-        if let Some(hit) = hit {
+    fn enter_body(&mut self, body: &ast::FunctionBody, point: Option<u32>) {
+        if let Some(hit) = point.map(|point| self.hit(point)) {
             self.insert(body.directives.last().map_or(body.span.start + 1, |last| last.span.end), format!(";{hit};"));
         }
     }
@@ -161,9 +205,12 @@ impl Planner<'_> {
         self.open_loops -= 1;
     }
 
-    fn name_import(&mut self, specifier: &str) {
+    /// `whole` is the statement or expression, with its attributes.
+    fn name_import(&mut self, specifier: &str, whole: Span) {
         if specifier.starts_with('.') {
-            self.file.imports.extend(self.scripts.resolve(self.path, specifier));
+            let is_text = pattern!(r#"\btype["']?\s*:\s*["']text["']"#).is_match(whole.source_text(self.text));
+            let list = if is_text { &mut self.file.texts } else { &mut self.file.imports };
+            list.extend(self.scripts.resolve(self.path, specifier));
         }
     }
 
@@ -183,7 +230,7 @@ impl Planner<'_> {
     fn watcher(&self, callee: &Expression, position: usize, argument: &Expression) -> Option<(&'static str, String)> {
         let name = called_name(callee);
         let takes_a_path = pattern!(concat!(
-            r"^(file|(readFile|readdir|opendir|exists|l?stat|access|open|mkdir|writeFile|appendFile)(Sync)?\d*",
+            r"^(file|(readFile|readdir|opendir|exists|l?stat|access|open|mkdir|copyFile|writeFile|appendFile)(Sync)?\d*",
             r"|create(Read|Write)Stream\d*)$",
         ));
         match (name, position) {
@@ -191,7 +238,9 @@ impl Planner<'_> {
             (_, 0) if takes_a_path.is_match(name) && !matches!(argument, Expression::ObjectExpression(_)) => {
                 // These three are common names of other things than files.
                 let is_vague = ["open", "file", "exists"].contains(&name) || self.may_be_of_a_handle(callee);
-                Some(("path", format!(",{is_vague}")))
+                let reads = pattern!(r"^(readFile|createReadStream|copyFile|l?stat)").is_match(name)
+                    || ["file", "Bun.file"].contains(&callee.span().source_text(self.text));
+                Some(("path", format!(",{is_vague},{reads}")))
             }
             _ => None,
         }
@@ -282,31 +331,42 @@ impl<'a> Visit<'a> for Planner<'_> {
                 self.visit_expression(&it.test);
                 self.loop_body(&it.body);
             }
-            Statement::ImportDeclaration(it) if it.import_kind.is_value() => self.name_import(&it.source.value),
-            Statement::ExportAllDeclaration(it) if it.export_kind.is_value() => self.name_import(&it.source.value),
-            Statement::ExportFromDeclaration(it) if it.export_kind.is_value() => self.name_import(&it.source.value),
+            Statement::ImportDeclaration(it) if it.import_kind.is_value() => {
+                self.name_import(&it.source.value, it.span)
+            }
+            Statement::ExportAllDeclaration(it) if it.export_kind.is_value() => {
+                self.name_import(&it.source.value, it.span)
+            }
+            Statement::ExportFromDeclaration(it) if it.export_kind.is_value() => {
+                self.name_import(&it.source.value, it.span)
+            }
             other => walk::walk_statement(self, other),
         }
     }
 
     fn visit_function(&mut self, function: &ast::Function<'a>, flags: ScopeFlags) {
         if let Some(body) = &function.body {
-            let hit = self.function_hit(function.span, function.id.as_ref().map(|id| id.name.as_str()));
-            self.enter_body(body, hit);
+            let point = self.function_point(function.span, function.id.as_ref().map(|id| id.name.as_str()));
+            self.enter_body(body, point);
         }
         walk::walk_function(self, function, flags);
     }
 
     fn visit_arrow_function_expression(&mut self, arrow: &ast::ArrowFunctionExpression<'a>) {
-        let (hit, body) = (self.function_hit(arrow.span, None), arrow.body.span());
-        match (&arrow.body, hit) {
-            (ast::ArrowFunctionBody::FunctionBody(block), hit) => self.enter_body(block, hit),
-            (_, Some(hit)) => {
+        let (point, body) = (self.function_point(arrow.span, None), arrow.body.span());
+        match (&arrow.body, point) {
+            (ast::ArrowFunctionBody::FunctionBody(block), point) => self.enter_body(block, point),
+            (_, Some(point)) => {
                 // The expression is a line of its own, which runs with the function and not with its declaration.
-                let line = self.statement_hit(body).unwrap_or("0".to_owned());
-                self.insert(body.start, format!("({hit},{line},"));
-                walk::walk_arrow_function_expression(self, arrow);
-                return self.insert(body.end, ")");
+                let line = self.line_of(body);
+                self.file.statements.extend(line.map(|(source, line)| (point, source, line)));
+                // Bun drops the parentheses around an object in a conditional, and it needs them once the probe is gone.
+                if body.source_text(self.text).starts_with(['(', '<']) {
+                    self.insert(body.start, format!("({},", self.hit(point)));
+                    walk::walk_arrow_function_expression(self, arrow);
+                    return self.insert(body.end, ")");
+                }
+                self.insert(body.start, format!("{}?0:", self.hit(point)));
             }
             (_, None) => {}
         }
@@ -341,7 +401,8 @@ impl<'a> Visit<'a> for Planner<'_> {
         };
         let Some(name) = name else { return walk::walk_catch_clause(self, clause) };
         let (call, tries_others) = (self.passing_through("caught"), self.tries_others(clause.body.span));
-        self.insert(clause.body.span.start + 1, format!("const {CAUGHT}={call}{name},{tries_others});"));
+        let closing = self.closing(&format!(",{tries_others}"));
+        self.insert(clause.body.span.start + 1, format!("const {CAUGHT}={call}{name}{closing};"));
         self.open_catches += 1;
         walk::walk_catch_clause(self, clause);
         self.open_catches -= 1;
@@ -376,7 +437,7 @@ impl<'a> Visit<'a> for Planner<'_> {
             }
             Expression::ImportExpression(import) => {
                 if let Expression::StringLiteral(specifier) = &import.source {
-                    self.name_import(&specifier.value);
+                    self.name_import(&specifier.value, span);
                 }
                 inner(self);
             }
@@ -386,7 +447,7 @@ impl<'a> Visit<'a> for Planner<'_> {
 
     fn visit_call_expression(&mut self, call: &ast::CallExpression<'a>) {
         if let Some(specifier) = call.common_js_require() {
-            self.name_import(&specifier.value);
+            self.name_import(&specifier.value, call.span);
         }
         self.visit_expression(&call.callee);
         for (position, argument) in call.arguments.iter().enumerate() {
@@ -406,8 +467,8 @@ mod tests {
     use super::*;
 
     fn probed(path: &str, text: &str) -> Result<String, String> {
-        let scripts = Scripts { texts: [(path.to_owned(), text.to_owned())].into(), unread: Vec::new() };
-        let mut index = Index { global: "lab".to_owned(), ..Index::default() };
+        let scripts = Scripts { texts: [(path.to_owned(), text.to_owned())].into(), ..Scripts::default() };
+        let mut index = Index { global: "__lab0a1b2c".to_owned(), ..Index::default() };
         plan(path, &scripts, &mut index).map(|(_, insertions)| apply(text, &insertions))
     }
 
@@ -448,6 +509,13 @@ Promise.reject(7).catch(e => console.log(JSON.stringify([...out, e, new Function
             declare const c: 1; function f(a: 1): void; function f(a: any) { return g<1>(a as 1)!.catch((e): 1 => 1) }\n\
             namespace N { export const d = 1 } enum E { F } export default { f } satisfies object";
         probed("b.ts", &probed("a.ts", text).unwrap()).unwrap();
+    }
+
+    #[test]
+    fn minified_code_has_probes_only_in_its_functions() {
+        let lines = (0..20).map(|number| format!("function f{number}(a){{if(a)a++;return a}}")).collect_vec();
+        let count = |text: String| probed("a.js", &text).unwrap().matches(".hit(").count();
+        assert_eq!((count(lines.join("\n")), count(lines.join(""))), (1 + 20 * 4, 1 + 20));
     }
 
     #[test]

@@ -4,9 +4,10 @@ pub mod coverage;
 mod insert;
 mod origins;
 pub mod place;
+mod quotes;
 mod text_position;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Seek, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -15,11 +16,13 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Shelf};
+use crate::protocol::paths;
 use crate::report::Unprobed;
 use crate::stage::tarball::Tarball;
 use crate::stage::tree::header;
 use origins::Origins;
 pub use origins::beside;
+pub use quotes::without_probes;
 
 /// Of one script or source map. The largest bundles of published plugins have a tenth of this.
 pub const LARGEST_FILE: u64 = 64 << 20;
@@ -31,7 +34,7 @@ const LARGEST_KEPT_SOURCE: usize = 512 << 10;
 const INDEX_FILE: &str = ".lab-ci-probes.json";
 
 pub struct ProbedCopy {
-    /// The files that differ from the tarball's, to unpack over it.
+    /// The files that differ from the tarball's, to unpack over a kept folder in which that is installed.
     pub archive: PathBuf,
     pub index: Index,
 }
@@ -53,6 +56,8 @@ pub struct ProbedFile {
     pub loaded: u32,
     /// The package's files that it names in an `import` or a `require`.
     pub imports: Vec<String>,
+    /// Those that it imports as text.
+    pub texts: Vec<String>,
     /// Each a point, an index into [`Index::sources`] and a line.
     pub statements: Vec<(u32, usize, u32)>,
     pub functions: Vec<Function>,
@@ -74,11 +79,15 @@ pub struct SourceFile {
     /// Relative to the package. It may lead out of it.
     pub path: String,
     pub text: Option<String>,
+    /// Its lines say too little, so only its functions have probes.
+    pub is_minified: bool,
 }
 
 /// The texts of a package's scripts and source maps, by path.
+#[derive(Default)]
 struct Scripts {
     texts: BTreeMap<String, String>,
+    executable: BTreeSet<String>,
     unread: Vec<Unprobed>,
 }
 
@@ -106,10 +115,16 @@ pub fn write_copy(tarball: &Tarball, output: impl Write) -> Result<()> {
     let scripts = Scripts::read(tarball)?;
     let (index, probed) = with_deep_stack(|| probe_all(&scripts, global_of(tarball)))?;
     let mut archive = tar::Builder::new(output);
-    let json = serde_json::to_string(&index)?;
-    for (path, text) in [(INDEX_FILE, json)].into_iter().chain(probed) {
-        // Executable, as a script may be.
-        archive.append_data(&mut header(tar::EntryType::Regular, true, text.len() as u64), path, text.as_bytes())?;
+    let mut add = |path: &str, is_executable: bool, text: &str| {
+        let mut header = header(tar::EntryType::Regular, is_executable, text.len() as u64);
+        archive.append_data(&mut header, path, text.as_bytes())
+    };
+    add(INDEX_FILE, false, &serde_json::to_string(&index)?)?;
+    for (path, text) in probed {
+        let installed = format!("node_modules/{}/{path}", tarball.package.name);
+        let is_executable = scripts.executable.contains(path);
+        add(&installed, is_executable, &text)?;
+        add(&format!("{}/{installed}", paths::UNTOUCHED), is_executable, &scripts.texts[path])?;
     }
     Ok(archive.into_inner()?.flush()?)
 }
@@ -137,10 +152,23 @@ fn probe_all(scripts: &Scripts, global: String) -> (Index, Vec<(&str, String)>) 
             Err(reason) => index.unprobed.push(Unprobed { file: path.clone(), reason }),
         }
     }
+    index.leave_out_texts();
+    probed.retain(|(path, _)| index.files.contains_key(*path));
     (index, probed)
 }
 
 impl Index {
+    /// The runtime cannot come between an `import` and the text that it gives.
+    fn leave_out_texts(&mut self) {
+        let texts: BTreeSet<String> = self.files.values().flat_map(|file| file.texts.clone()).collect();
+        for path in texts {
+            let Some(file) = self.files.remove(&path) else { continue };
+            if file.texts.contains(&path) || self.files.values().any(|other| other.imports.contains(&path)) {
+                self.unprobed.push(Unprobed { file: path, reason: "it is also imported as text".to_owned() });
+            }
+        }
+    }
+
     fn next_point(&mut self) -> u32 {
         self.points += 1;
         self.points - 1
@@ -150,7 +178,7 @@ impl Index {
         let path = origins.path(source);
         self.sources.iter().position(|known| known.path == path).unwrap_or_else(|| {
             let text = origins.text(source).filter(|text| text.len() <= LARGEST_KEPT_SOURCE);
-            self.sources.push(SourceFile { path: path.to_owned(), text: text.map(str::to_owned) });
+            self.sources.push(SourceFile { path: path.to_owned(), text: text.map(str::to_owned), is_minified: false });
             self.sources.len() - 1
         })
     }
@@ -169,7 +197,7 @@ impl Scripts {
         let mut plain = tempfile::tempfile()?;
         tarball.write_tar(&mut plain)?;
         plain.rewind()?;
-        let (mut scripts, mut bytes) = (Scripts { texts: BTreeMap::new(), unread: Vec::new() }, 0);
+        let (mut scripts, mut bytes) = (Scripts::default(), 0);
         for entry in tar::Archive::new(plain).entries()? {
             let mut entry = entry?;
             let path = entry.path()?.to_string_lossy().into_owned();
@@ -185,6 +213,7 @@ impl Scripts {
                 "it is not UTF-8".to_owned()
             } else {
                 bytes += entry.size();
+                scripts.executable.extend((entry.header().mode()? & 0o100 != 0).then(|| path.clone()));
                 scripts.texts.insert(path, text);
                 continue;
             };

@@ -28,8 +28,11 @@ pub struct Origin {
 impl<'a> Origins<'a> {
     pub fn of(path: &str, scripts: &'a Scripts) -> Origins<'a> {
         let text = &scripts.texts[path];
-        let headings = pattern!(r"(?m)^\s*// ([\w@.+~/-]+/[\w@.+~-]+\.(?:[cm]?[jt]sx?|json))\r?$").captures_iter(text);
-        let regions = headings.map(|found| (found.get_match().start(), is_dependency(&found[1]))).collect();
+        // A name with no folder could be any comment, unless it follows an empty line as a bundler's does.
+        let heading = pattern!(r"(?m)(?:^\s*// ([\w@.+~/-]+/)|^\r?\n\s*// )[\w@.+~-]+\.(?:[cm]?[jt]sx?|json)\r?$");
+        let is_foreign = |found: &regex::Captures| found.get(1).is_some_and(|folder| is_dependency(folder.as_str()));
+        let regions =
+            heading.captures_iter(text).map(|found| (found.get_match().start(), is_foreign(&found))).collect();
         let (lines, paths) = (Lines::of(text), vec![path.to_owned()]);
         let mut origins = Origins { scripts, lines, map: None, tokens: Vec::new(), paths, regions };
         if let Some((map_path, map)) = source_map(path, scripts) {

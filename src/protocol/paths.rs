@@ -17,8 +17,10 @@ pub const PROJECTS: &str = "/lab/work/projects";
 pub const START: &str = "/lab/work/start";
 /// A project as people have them: outside git, with an awkward name and settings of the user's own.
 pub const LIVED_IN: &str = "/lab/work/projects/my café";
-/// Ends the name of the kept folder that holds a plugin's probed copy. No plugin's name can.
+/// Ends the name of the kept folder that holds a plugin's probed copy between trials. No plugin's name can.
 pub const PROBED: &str = "+probed";
+/// In that folder: the probed scripts as they were packed, under the same paths.
+pub const UNTOUCHED: &str = ".lab-ci-untouched";
 /// The lab's own files for one trial.
 pub const TRIAL: &str = "/lab/work/trial";
 
@@ -36,9 +38,4 @@ pub fn installed_package(plugin: &str, package: &str) -> String {
 
 pub fn project(visit: usize) -> String {
     format!("{PROJECTS}/project-{}", visit + 1)
-}
-
-/// Writes each path in a probed copy as the same path in the plugin itself.
-pub fn unprobed(text: &str) -> String {
-    text.replace(&format!("{PROBED}/"), "/")
 }

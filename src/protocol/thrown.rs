@@ -40,7 +40,7 @@ pub struct Frame {
     /// Both counted from 1.
     pub line: u32,
     pub column: u32,
-    /// The file was a probed copy, so the column counts the probes too.
+    /// The trial ran probed copies, so the column counts the probes too. `agent/probed.rs` sets it.
     pub is_probed: bool,
 }
 
@@ -70,10 +70,10 @@ impl Frame {
         let frame = |found: regex::Captures| Frame {
             function: found.get(1).map_or("", |name| name.as_str()).to_owned(),
             // V2 adds a query to the name of a local plugin.
-            file: pattern!(r"\?\w+=[^/]*$").replace(&paths::unprobed(&found[2]), "").into_owned(),
+            file: pattern!(r"\?\w+=[^/]*$").replace(&found[2], "").into_owned(),
             line: found[3].parse().unwrap_or(1),
             column: found.get(4).and_then(|column| column.as_str().parse().ok()).unwrap_or(1),
-            is_probed: found[2].contains(paths::PROBED),
+            is_probed: false,
         };
         // The engine's own functions, and the lab's, say nothing of where the fault is.
         let is_telling = |frame: &Frame| frame.file != "native" && !frame.file.starts_with(paths::TRIAL);

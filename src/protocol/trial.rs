@@ -262,13 +262,14 @@ impl Seconds {
 }
 
 impl PluginEntry {
+    /// Between trials. During one, a probed copy lies in the plugin's own folder.
     pub fn kept_folder(&self) -> String {
         format!("{}{}", self.name, if self.probed { paths::PROBED } else { "" })
     }
 
     /// Where its own files lie.
     pub fn package_folder(&self) -> String {
-        paths::installed_package(&self.kept_folder(), &self.package)
+        paths::installed_package(&self.name, &self.package)
     }
 }
 

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub struct Coverage {
     pub plugin: String,
     pub functions: Share,
+    /// Nothing of nothing when a file is minified.
     pub lines: Share,
     /// The files that a host loaded, and those that they can import.
     pub files: Vec<FileCoverage>,
@@ -32,6 +33,9 @@ pub struct FileCoverage {
     /// text, and never a path to open.
     pub path: String,
     pub functions: Vec<FunctionCoverage>,
+    /// Only its functions were measured. A line stands for those that start on it, and has run if they all have.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_minified: bool,
     /// Counted from 1, in order.
     pub lines_ran: Vec<u32>,
     pub lines_missed: Vec<u32>,
@@ -62,9 +66,16 @@ impl Coverage {
     pub fn new(plugin: String, files: Vec<FileCoverage>, unprobed: Vec<Unprobed>) -> Coverage {
         let all = || files.iter().flat_map(|file| &file.functions);
         let functions = Share { ran: all().filter(|function| function.ran).count(), total: all().count() };
-        let ran = files.iter().map(|file| file.lines_ran.len()).sum();
-        let lines = Share { ran, total: ran + files.iter().map(|file| file.lines_missed.len()).sum::<usize>() };
-        Coverage { plugin, functions, lines, files, unprobed }
+        let coverage = Coverage { plugin, functions, lines: Share::default(), files, unprobed };
+        // A figure for the other files alone would pass for the plugin's.
+        if coverage.is_minified() {
+            return coverage;
+        }
+        Coverage { lines: coverage.files.iter().map(FileCoverage::line_share).sum(), ..coverage }
+    }
+
+    pub fn is_minified(&self) -> bool {
+        self.files.iter().any(|file| file.is_minified)
     }
 
     /// One entry for each plugin, in which code has run if it ran in any of the parts.
@@ -137,6 +148,7 @@ impl FileCoverage {
         FileCoverage {
             path: copies[0].path.clone(),
             functions: functions.into_values().collect(),
+            is_minified: copies.iter().any(|copy| copy.is_minified),
             lines_missed: missed.difference(&ran).copied().collect(),
             lines_ran: ran.into_iter().collect(),
             source: copies.iter().find_map(|copy| copy.source.clone()),

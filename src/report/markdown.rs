@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::diff::{Change, Diff};
 use super::overview::{self, Outcome, Problem};
 use super::quote::{block, code, prose};
-use super::reach::{self, Reach};
+use super::reach::Reach;
 use super::{Inventory, Report, Suite, TrialRecord, wording};
 use crate::text;
 
@@ -162,7 +162,7 @@ fn changes(diff: &Diff) -> String {
 /// One part for each plugin.
 fn coverage(report: &Report) -> Vec<String> {
     let of_plugin = |reach: &Reach| {
-        let mut lines = vec![format!("Coverage: {}", reach::figures(reach.functions(), reach.lines()))];
+        let mut lines = vec![format!("Coverage: {}", reach.shares())];
         if !reach.never_ran.is_empty() {
             let labels = reach.never_ran.iter().map(|gap| gap.label()).collect_vec();
             lines.push(format!("Not exercised: {}", codes(&labels)));

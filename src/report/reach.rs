@@ -6,6 +6,9 @@ use itertools::Itertools;
 use super::{Coverage, Facts, Share, Unprobed, wording};
 use crate::protocol::steps::GapKind;
 
+/// Follows the word "lines".
+pub const MINIFIED: &str = "not measured in minified code";
+
 /// One plugin, over the whole run.
 pub struct Reach<'a> {
     pub plugin: &'a str,
@@ -58,7 +61,20 @@ impl<'a> Reach<'a> {
 
     /// Untrusted text, like the two lists below.
     pub fn figures(&self) -> String {
-        format!("coverage of {}: {}", self.plugin, figures(self.functions(), self.lines()))
+        format!("coverage of {}: {}", self.plugin, self.shares())
+    }
+
+    pub fn is_minified(&self) -> bool {
+        self.coverage.is_some_and(Coverage::is_minified)
+    }
+
+    /// Such as `functions 66% (2 of 3), lines 50% (5 of 10)`.
+    pub fn shares(&self) -> String {
+        if self.functions().total == 0 {
+            return "not measured".to_owned();
+        }
+        let lines = if self.is_minified() { MINIFIED.to_owned() } else { wording::share(self.lines()) };
+        format!("functions {}, lines {lines}", wording::share(self.functions()))
     }
 
     pub fn never_ran_line(&self) -> Option<String> {
@@ -82,14 +98,6 @@ impl NeverRan<'_> {
     }
 }
 
-/// Such as `functions 66% (2 of 3), lines 50% (5 of 10)`.
-pub fn figures(functions: Share, lines: Share) -> String {
-    if functions.total == 0 {
-        return "not measured".to_owned();
-    }
-    format!("functions {}, lines {}", wording::share(functions), wording::share(lines))
-}
-
 /// The functions of all the plugins together.
 pub fn all_functions(facts: &Facts) -> Share {
     facts.coverage.iter().map(|coverage| coverage.functions).sum()
@@ -99,7 +107,11 @@ pub fn all_functions(facts: &Facts) -> Share {
 pub fn brief(facts: &Facts) -> String {
     let lines: Share = facts.coverage.iter().map(|coverage| coverage.lines).sum();
     let Some(functions) = all_functions(facts).percent() else { return "coverage not measured".to_owned() };
-    let figures = format!("{functions}% of functions and {}% of lines ran", lines.percent().unwrap_or(0));
+    let figures = if facts.coverage.iter().any(Coverage::is_minified) {
+        format!("{functions}% of functions ran (lines {MINIFIED})")
+    } else {
+        format!("{functions}% of functions and {}% of lines ran", lines.percent().unwrap_or(0))
+    };
     match facts.coverage.iter().map(|coverage| coverage.unprobed.len()).sum() {
         0 => figures,
         unprobed => format!("{figures}, not counting {}", wording::counted(unprobed, "unprobed file")),

@@ -155,7 +155,7 @@ impl<'a> Supplies<'a> {
             } else {
                 let make = || ProbedCopy::obtain(self.builder.cache, tarball).map_err(|error| format!("{error:#}"));
                 if let Ok(copy) = self.probed[name].get_or_init(make) {
-                    link.unpack_file(&package, &copy.archive)?;
+                    link.unpack_file(&paths::kept(folder), &copy.archive)?;
                 }
             }
         }

@@ -86,3 +86,49 @@ fn genhtml_reads_the_tracefile() {
     assert!(!said.contains("WARNING"), "{said}");
     assert!(lab.shell("cat $(find html -name voice.ts.gcov.html)").contains("export function whisper"));
 }
+
+/// That many functions with `between` after each statement, and a plugin that calls one of them.
+fn bundle(functions: usize, between: &str) -> String {
+    let function =
+        |number| format!("function f{number}(a){{if(a)a++;{between}else a--;{between}return[a].map(b=>b+1)}}{between}");
+    let names: Vec<String> = (0..functions).map(|number| format!("f{number}")).collect();
+    let plugin = "export default{id:'big',setup(){all[1](1)}};";
+    format!("{}const all=[{}];{between}{plugin}", (0..functions).map(function).collect::<String>(), names.join(","))
+}
+
+#[test]
+fn minified_code_has_no_figure_for_its_lines() {
+    let lab = Lab::new();
+    let entry = "import plugin from './bundle.js';\nexport default plugin;\n";
+    lab.package(".", json!({}), entry).write("bundle.js", bundle(10, ""));
+    let ran = lab.run(&["--opencode", "2.2.5", "--suite", "model-path"]).passes_cleanly();
+    let ran = ran.says("14% of functions ran (lines not measured in minified code)");
+    let coverage = &ran.report().facts.coverage[0];
+    assert_eq!((coverage.functions, coverage.lines), (Share { ran: 3, total: 21 }, Share::default()));
+    for report in ["reports/test-report.md", "reports/report.html"] {
+        let text = lab.read(report);
+        assert!(text.contains("lines not measured in minified code") && !text.contains("% of lines"), "{report}");
+    }
+    assert!(lab.read(&in_bundle(&ran, "lcov.info")).contains("FNH:3\nDA:1,0\nLF:1\nLH:0\n"));
+}
+
+#[test]
+fn a_bundle_counts_the_authors_modules_and_not_its_dependencies() {
+    let lab = Lab::new();
+    let modules = "// node_modules/pad/index.js\nfunction pad() {}\n\n// index.ts\nfunction unused() {\n  return pad();\n}\n\
+        export default { id: 'bundled', setup() {} };\n";
+    let ran = lab.package(".", json!({}), modules).run(&["--opencode", "2.2.5", "--suite", "model-path"]);
+    ran.passes_cleanly().says("50% of functions and 50% of lines ran");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_bundle_of_five_megabytes_keeps_its_coverage() {
+    const FUNCTIONS: usize = 80_000;
+    for between in ["", "\n"] {
+        let (lab, text) = (Lab::new(), bundle(FUNCTIONS, between));
+        assert!(text.len() > 5_000_000);
+        let ran = lab.package(".", json!({}), &text).run(&["--opencode", "2.2.5", "--suite", "model-path"]).exits(0);
+        assert_eq!(ran.report().facts.coverage[0].functions, Share { ran: 3, total: 2 * FUNCTIONS + 1 });
+    }
+}

@@ -57,6 +57,7 @@ mod managers;
 mod online;
 mod ownership;
 mod packaging;
+mod probes;
 mod released;
 mod replay;
 mod scenarios;

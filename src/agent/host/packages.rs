@@ -30,7 +30,7 @@ impl Package {
         match (recorded, &plugin.shim) {
             (true, _) => Package::generated(&format!("lab-ci-recorded-{}", plugin.name)),
             (_, Some(_)) => Package::generated(&format!("lab-ci-shim-{}", plugin.name)),
-            _ => Package::named(&plugin.package, &plugin.version, paths::kept(&plugin.kept_folder())),
+            _ => Package::named(&plugin.package, &plugin.version, paths::kept(&plugin.name)),
         }
     }
 
@@ -76,7 +76,7 @@ pub fn recording_module(trial: &Trial, plugin: &PluginEntry, visit: &Visit) -> S
     let import = match plugin.shim.as_ref().or(plugin.local_file.as_ref()) {
         Some(file) => format!("import({})", json!(format!("{}/{file}", plugin.package_folder()))),
         None => {
-            format!("recorder.importPlugin({}, {})", json!(plugin.package), json!(paths::kept(&plugin.kept_folder())))
+            format!("recorder.importPlugin({}, {})", json!(plugin.package), json!(paths::kept(&plugin.name)))
         }
     };
     let form = if visit.depth == Depth::Survey { "survey" } else { trial.host.facts().key };

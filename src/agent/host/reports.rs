@@ -254,7 +254,7 @@ impl Reports {
         let (frames, causes, nearby) = (Frame::all_in(&stack), all(causes), all(nearby));
         let mut thrown = Thrown { class, code, message, origin: Origin::Unknown, subject, frames, causes, nearby };
         // There every `new TypeError` is marked, so an unmarked one is the engine's. The runtime's own have a code.
-        let is_probed = |frame: &Frame| frame.is_probed && self.probed.iter().any(|folder| frame.is_in_package(folder));
+        let is_probed = |frame: &Frame| self.probed.iter().any(|folder| frame.is_in_package(folder));
         if is_own {
             thrown.origin = Origin::Plugin;
         } else if thrown.is_of_an_engine_class()

@@ -28,7 +28,7 @@ pub fn lay_out_watched(trial: &Trial) -> io::Result<()> {
     let invitation = "latest/tui/plugin.opencode.sidebar.footer.getting-started.json";
     files::write(format!("{HOME}/.local/state/opencode/{invitation}"), r#"{"dismissed":true}"#)?;
 
-    let describe = |plugin: &PluginEntry| json!({ "name": plugin.name, "package": plugin.package, "root": paths::kept(&plugin.kept_folder()) });
+    let describe = |plugin: &PluginEntry| json!({ "name": plugin.name, "package": plugin.package, "root": paths::kept(&plugin.name) });
     let plugins = Value::from_iter(trial.terminal.iter().map(describe));
     let marker = |position: &str, arguments: &str| {
         let code = format!(

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use maud::{Markup, html};
 
 use super::text::{code, prose};
-use crate::report::reach::Reach;
+use crate::report::reach::{MINIFIED, Reach};
 use crate::report::{Coverage, Facts, FileCoverage, Share, wording};
 use crate::text::{clip, one_line, printable};
 
@@ -21,7 +21,7 @@ pub fn section(facts: &Facts) -> Markup {
             h3 { (one_line(reach.plugin)) }
             dl {
                 dt { "Functions" } dd { (gauge(reach.functions())) }
-                dt { "Lines" } dd { (gauge(reach.lines())) }
+                dt { "Lines" } dd { @if reach.is_minified() { (MINIFIED) } @else { (gauge(reach.lines())) } }
                 @if !reach.never_ran.is_empty() {
                     dt { "Not exercised" } dd { @for gap in &reach.never_ran { (code(&gap.label())) " " } }
                 }
@@ -84,7 +84,8 @@ fn sources(coverage: &Coverage, plugin: usize) -> Markup {
             summary {
                 (one_line(&file.path))
                 span.quiet {
-                    " · functions " (fraction(file.function_share())) " · lines " (fraction(file.line_share()))
+                    " · functions " (fraction(file.function_share())) " · lines "
+                    @if file.is_minified { (MINIFIED) } @else { (fraction(file.line_share())) }
                 }
             }
             @if let Some(source) = &file.source { (listing(file, source, |line| anchor(plugin, index, line))) }
