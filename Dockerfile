@@ -4,9 +4,10 @@ ARG PARENT=toolchain
 
 FROM ${BASE_IMAGE} AS toolchain
 USER root
+# A build may fetch a later Node.js, which needs libatomic from version 25.
 RUN { command -v git && command -v rg; } \
     || { apt-get update \
-        && apt-get install -y --no-install-recommends ca-certificates git ripgrep \
+        && apt-get install -y --no-install-recommends ca-certificates git libatomic1 ripgrep \
         && rm -rf /var/lib/apt/lists/*; }
 RUN echo 'lab:x:10001:10001::/lab/home:/bin/bash' >>/etc/passwd \
     && echo 'lab:x:10001:' >>/etc/group \

@@ -8,15 +8,16 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::digest;
+use crate::{digest, ownership};
 
 /// A run may still be using an entry this young, so it is never pruned.
 const IN_USE: Duration = Duration::from_secs(3600);
+const KEY_LENGTH: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Shelf {
     Hosts,
-    /// Package managers, `rg` and the toolchain's image.
+    /// Package managers, Node.js, `rg` and the toolchain's image.
     Tools,
     Dependencies,
     Packages,
@@ -85,8 +86,10 @@ impl Cache {
         since: SystemTime,
         make: impl FnOnce(&mut File) -> Result<Option<String>>,
     ) -> Result<Entry> {
-        let folder = self.root.join(shelf.folder()).join(&digest::of_value(key)[..32]);
-        fs::create_dir_all(&folder).with_context(|| format!("cannot write to the cache {}", self.root.display()))?;
+        let folder = self.root.join(shelf.folder()).join(&digest::of_value(key)[..KEY_LENGTH]);
+        fs::create_dir_all(&folder)
+            .and_then(|()| ownership::claim_in_cache(&folder))
+            .with_context(|| format!("cannot write to the cache {}", self.root.display()))?;
         let lock = File::create(folder.join("lock"))?;
         while let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
             crate::interrupt::check()?;
@@ -110,13 +113,11 @@ impl Cache {
 
     /// Drops the entries used longest ago until the cache fits its limit.
     fn prune(&self) {
-        let entries =
-            Shelf::ALL.iter().flat_map(|shelf| fs::read_dir(self.root.join(shelf.folder()))).flatten().flatten();
         let describe = |folder: PathBuf| {
             let used = fs::metadata(folder.join("lock")).and_then(|it| it.modified()).unwrap_or(SystemTime::now());
             (used, fs::metadata(folder.join("data")).map_or(0, |it| it.len()), folder)
         };
-        let mut entries: Vec<_> = entries.map(|entry| describe(entry.path())).collect();
+        let mut entries: Vec<_> = self.own_folders().map(describe).collect();
         entries.sort();
         let mut total: u64 = entries.iter().map(|(_, bytes, _)| bytes).sum();
         for (used, bytes, folder) in entries {
@@ -129,22 +130,30 @@ impl Cache {
         }
     }
 
+    /// The shelves stay, since they may have been there before the lab.
     pub fn clear(&self) -> Result<()> {
-        let is_entry = |entry: &fs::DirEntry| entry.file_name().len() == 32 && entry.path().join("lock").exists();
-        for shelf in Shelf::ALL.map(|shelf| self.root.join(shelf.folder())) {
-            for entry in fs::read_dir(&shelf).into_iter().flatten().flatten().filter(is_entry) {
-                fs::remove_dir_all(entry.path())?;
-            }
-            // Stays if it holds something that is not the lab's.
-            let _ = fs::remove_dir(shelf);
-        }
-        Ok(())
+        Ok(self.own_folders().try_for_each(fs::remove_dir_all)?)
     }
+
+    /// Those that the lab claimed or labelled. The root may be a project, with a `packages` or `tools` of its own.
+    fn own_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let shelves = Shelf::ALL.iter().flat_map(|shelf| fs::read_dir(self.root.join(shelf.folder())));
+        let is_labelled = |folder: &Path| {
+            let is_key = |name: &str| name.len() == KEY_LENGTH && hex::decode(name).is_ok();
+            folder.file_name().and_then(|name| name.to_str()).is_some_and(is_key) && label(folder).is_some()
+        };
+        let folders = shelves.flatten().flatten().map(|entry| entry.path());
+        folders.filter(move |folder| ownership::is_claimed_in_cache(folder) || is_labelled(folder))
+    }
+}
+
+fn label(folder: &Path) -> Option<Label> {
+    serde_json::from_slice(&fs::read(folder.join("label.json")).ok()?).ok()
 }
 
 fn read(folder: &Path) -> Option<Entry> {
     let (path, label_path) = (folder.join("data"), folder.join("label.json"));
-    let mut label: Label = serde_json::from_slice(&fs::read(&label_path).ok()?).ok()?;
+    let mut label = label(folder)?;
     if label.stamp != stamp(&path).ok()? {
         if digest::of_file(&path).ok()? != label.sha256 {
             tracing::warn!("{} is damaged and will be made again", path.display());
@@ -184,7 +193,10 @@ mod tests {
         let cache = Cache { root: root.path().into(), largest_bytes: 4 };
         let (old, recent) = (obtain(&cache, "old", "12345"), obtain(&cache, "recent", "12345"));
         File::create(old.path.with_file_name("lock")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        let theirs = root.path().join("tools/deploy/lock");
+        fs::create_dir(theirs.parent().unwrap()).unwrap();
+        File::create(&theirs).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
         obtain(&cache, "new", "12345");
-        assert!(!old.path.exists() && recent.path.exists());
+        assert!(!old.path.exists() && recent.path.exists() && theirs.exists());
     }
 }

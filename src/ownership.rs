@@ -1,4 +1,4 @@
-//! What the lab writes in an output folder, and how it tells that from other people's files there.
+//! What the lab writes in an output folder or its cache, and how it tells that from other people's files there.
 //!
 //! Only what this module recognises is ever overwritten, ignored in git, left out of staging or removed.
 
@@ -20,6 +20,8 @@ pub const UNFINISHED: &str = ".unfinished";
 pub const CHECKSUMS: &str = "SHA256SUMS";
 pub const STAGING: &str = "staging";
 pub const STAGING_MARKER: &str = ".lab-ci-staging";
+/// In a folder of the cache that is the lab's with all that it holds. Its text is the folder's name.
+const CACHE_MARKER: &str = ".lab-ci-cache";
 
 pub const JSON: &str = "test-report.json";
 pub const MARKDOWN: &str = "test-report.md";
@@ -121,6 +123,20 @@ pub fn claim_staging(staging: &Path) -> io::Result<()> {
     fs::write(staging.join(GITIGNORE), format!("{GITIGNORE_HEADING}{EVERYTHING}\n"))
 }
 
+/// Records a folder that the lab has made in its cache, which may lie among other people's files.
+pub fn claim_in_cache(folder: &Path) -> io::Result<()> {
+    if is_claimed_in_cache(folder) {
+        return Ok(());
+    }
+    fs::write(folder.join(CACHE_MARKER), folder.file_name().unwrap_or_default().as_encoded_bytes())
+}
+
+/// A copy that someone keeps under another name is theirs.
+pub fn is_claimed_in_cache(folder: &Path) -> bool {
+    let (marker, name) = (folder.join(CACHE_MARKER), folder.file_name().unwrap_or_default());
+    is_plain_file(&marker) && !folder.is_symlink() && fs::read(marker).is_ok_and(|text| text == name.as_encoded_bytes())
+}
+
 /// It is the user's once they have added a line.
 fn wrote_gitignore(folder: &Path) -> bool {
     let path = folder.join(GITIGNORE);
@@ -163,7 +179,7 @@ impl Survey {
         if !self.written.contains(path) {
             self.visit(path);
         }
-        self.written.contains(path)
+        self.written.contains(path) || is_claimed_in_cache(path)
     }
 
     fn visit(&mut self, folder: &Path) {

@@ -1,12 +1,14 @@
 //! Settings that come from the environment, or from a file of variables that stands in for it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::Result;
 
 use crate::exit::BadInput;
 use crate::protocol::Variables;
-use crate::{bad_input, pattern};
+use crate::{bad_input, console, pattern, text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -30,6 +32,16 @@ impl Settings {
         let (file, environment) = (self.file.get(name).cloned(), std::env::var(name).ok());
         let order = if self.file_wins { [file, environment] } else { [environment, file] };
         order.into_iter().flatten().map(|value| value.trim().to_owned()).find(|value| !value.is_empty())
+    }
+
+    /// For a variable without the lab's prefix, which may have been set for another program. Says once that it counts.
+    pub fn get_aloud(&self, name: &'static str) -> Option<String> {
+        static SAID: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+        let value = self.get(name)?;
+        if SAID.lock().unwrap().insert(name) {
+            console::complain(&text::one_line(&format!("note: the variable {name} is set, so `{value}` is used")));
+        }
+        Some(value)
     }
 
     /// Bytes, from a size such as `512m` or `1.5g`.

@@ -7,6 +7,7 @@ mod local;
 mod manager;
 mod network;
 mod node;
+mod node_supply;
 mod pack;
 pub mod packaging;
 pub mod refusals;
@@ -133,7 +134,7 @@ impl Builder<'_> {
             Ok(packed) => {
                 built.log = packed.record.log;
                 built.packaging.publish_script_failure = packed.record.publish_script_failure;
-                if let Some(choice) = packed.record.lockfile_choice {
+                for choice in [packed.record.lockfile_choice, packed.record.node_choice].into_iter().flatten() {
                     self.note(format!("{}: {choice}.", plugin.name()));
                 }
                 let is_packed = |path: &String| packed.tarball.files.contains_key(path);

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::manager::{self, Kind, Manager};
 use super::network::Network;
-use super::node::NodeNeeds;
+use super::node::{self, Need};
+use super::node_supply::BuildNode;
 use super::packaging::{Breakage, Step};
 use super::workshop::{OUTPUT, TOOLS, Workshop};
 use super::{Builder, breakage, broken, unwritten};
@@ -47,6 +48,8 @@ pub struct Record {
     pub unwritten: Option<BTreeSet<String>>,
     /// Which lockfile was taken, where there were several.
     pub lockfile_choice: Option<String>,
+    /// Which Node.js built it, where the sandbox's own is not what is asked for.
+    pub node_choice: Option<String>,
 }
 
 struct Job<'a> {
@@ -58,7 +61,9 @@ struct Job<'a> {
     other_managers: Vec<Manager>,
     refused_lockfiles: Vec<&'static str>,
     ignored: Option<&'a BTreeSet<String>>,
-    node: NodeNeeds,
+    node_needs: Vec<Need>,
+    /// Of the latest workshop.
+    node: Option<BuildNode>,
     /// Opened when the first tarball is not in the cache; then installed, with the siblings built.
     workshop: Option<Workshop<'a>>,
 }
@@ -69,6 +74,7 @@ impl Builder<'_> {
             declared.build.install.iter().chain(&declared.build.command).map(String::as_str).collect();
         let members = staged.siblings.iter().chain((!declared.is_prebuilt()).then_some(&staged.plugin));
         let scripts = members.flat_map(|member| manager::build_scripts(&member.package)).chain(commands).collect_vec();
+        let node_needs = node::needs_of(staged, !scripts.is_empty());
         let bun = self.for_libc(format!("@oven/bun-linux-{}", self.sandboxes.arch().replace("arm64", "aarch64")));
         let mut other_managers = Manager::candidates(staged, &scripts, &bun);
         let manager = other_managers.remove(0);
@@ -81,7 +87,7 @@ impl Builder<'_> {
                 .iter_mut()
                 .filter(|(path, _)| unread == Some(&staged.tree.root.join(path)))
                 .for_each(|(_, it)| it.clear());
-            crate::digest::of_value(&(self.environment(), files, &withheld, settings, &ignored))
+            crate::digest::of_value(&(self.environment(), files, &withheld, settings, &ignored, &node_needs))
         };
         let mut job = Job {
             builder: self,
@@ -91,7 +97,8 @@ impl Builder<'_> {
             other_managers,
             refused_lockfiles: Vec::new(),
             ignored: ignored.as_ref(),
-            node: NodeNeeds::default(),
+            node_needs: node_needs.clone(),
+            node: None,
             workshop: None,
         };
         let packed = self.obtain_packed(&mut job, &key_without(self.edited.as_deref()))?;
@@ -173,16 +180,17 @@ impl<'a> Job<'a> {
             publish_script_failure,
             unwritten,
             lockfile_choice: self.lockfile_choice(),
+            node_choice: self.node.as_ref().and_then(BuildNode::note),
             published_placeholders: self.published_placeholders()?,
         })
     }
 
-    /// Takes the blame for a failure off the plugin when the sandbox lacks the Node.js that it asks for.
+    /// Takes the blame for a failure off the plugin when the Node.js that it asks for could not be had.
     fn unless_node_is_too_old(&self, error: anyhow::Error) -> anyhow::Error {
         let Some(failure) = error.downcast_ref::<Breakage>().filter(|failure| failure.reason.is_none()) else {
             return error;
         };
-        match self.node.shortfall(&failure.log, self.builder.sandboxes.name()) {
+        match self.node.as_ref().and_then(|node| node.shortfall(self.builder.sandboxes.name())) {
             Some(shortfall) => anyhow!("{shortfall}\nOn this one, {}", failure.cause),
             None => error,
         }
@@ -292,6 +300,11 @@ impl<'a> Job<'a> {
                 Err(failure) if failure.log.contains("gyp ERR!") => breakage(self.prepare(true))?,
                 other => other,
             };
+            let demand = prepared.as_ref().err().and_then(|failure| Need::of_dependency(&failure.log));
+            if let Some(need) = demand.filter(|need| self.node.as_ref().is_some_and(|node| node.could_meet(need))) {
+                self.node_needs.push(need);
+                continue;
+            }
             let failure = match prepared {
                 Ok(workshop) => return Ok(workshop),
                 Err(failure) if failure.step == Step::Install => first_failure.take().unwrap_or(failure),
@@ -308,16 +321,14 @@ impl<'a> Job<'a> {
 
     fn prepare(&mut self, compiler: bool) -> Result<Workshop<'a>> {
         let mut workshop = Workshop::open(self.builder, compiler)?;
-        self.node = NodeNeeds::of(&workshop.link.node_version);
-        self.node.add_package(&self.staged.root_package);
-        self.node.add_package(&self.staged.plugin.package);
+        let mut needs = self.node_needs.clone();
         for tool in &self.manager.tools {
             let archive = self.builder.tool(tool)?;
             workshop.link.unpack_file(TOOLS, &archive.path)?;
-            if let Some(range) = &archive.remark {
-                self.node.add(tool, range);
-            }
+            needs.extend(archive.remark.iter().map(|range| Need::new(tool, range)));
         }
+        let has_npm = self.manager.tools.iter().any(|tool| tool.starts_with("npm@"));
+        self.node = Some(self.builder.supply_node(&mut workshop, needs, has_npm)?);
         self.configure(&mut workshop)?;
         workshop.link.unpack(SOURCE, |stream| self.staged.tree.write_tar(stream))?;
         workshop.must(SOURCE, MAKE_REPOSITORY)?;
@@ -369,7 +380,8 @@ impl<'a> Job<'a> {
             return workshop.step(Step::Install, SOURCE, &command, &env);
         };
         let mut installed_now = false;
-        let key = (self.builder.environment(), &self.manager, inputs);
+        let node = self.node.as_ref().map(|node| node.version.to_string());
+        let key = (self.builder.environment(), &self.manager, node, inputs);
         let entry = self.builder.cache.obtain(Shelf::Dependencies, &key, self.builder.fresh_since, |file| {
             installed_now = true;
             workshop.step(Step::Install, SOURCE, &command, &env)?;

@@ -2,7 +2,7 @@
 //! registry's integrity value.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -22,12 +22,23 @@ use crate::text::shell_word;
 
 const RIPGREP_VERSION: &str = "1.18.0";
 const FOREVER: SystemTime = SystemTime::UNIX_EPOCH;
+const LISTING_LIFE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Deserialize)]
 struct Releases {
     versions: OneOrMany<String>,
     #[serde(rename = "dist-tags")]
     tags: BTreeMap<String, String>,
+}
+
+impl Releases {
+    fn parse(json: &[u8]) -> Result<Releases> {
+        // From version 12 npm prints a list, even of one.
+        match serde_json::from_slice(json).context("cannot read npm's list")? {
+            OneOrMany::One(releases) => Ok(releases),
+            OneOrMany::Many(mut all) => all.pop().context("the registry lists none"),
+        }
+    }
 }
 
 fn is_exact(reference: &str) -> bool {
@@ -60,7 +71,7 @@ impl Builder<'_> {
         })
     }
 
-    /// An archive of a package manager, to unpack in `TOOLS`. Its remark is the range of Node.js that it runs on.
+    /// An archive of a package manager or of Node.js, to unpack in `TOOLS`. Its remark is the range of Node.js that it runs on.
     pub(super) fn tool(&self, package: &str) -> Result<Entry> {
         // For a range, npm prefers a release that runs on the sandbox's Node.js.
         let (toolchain, since) =
@@ -106,16 +117,28 @@ impl Builder<'_> {
         )
     }
 
+    fn list_releases(&self, package: &str, into: &mut impl std::io::Write) -> Result<()> {
+        let mut workshop = Workshop::open(self, false)?;
+        workshop.must(OUTPUT, &format!("npm view {package} versions dist-tags --json >releases"))?;
+        workshop.fetch_file(OUTPUT, "releases", into)
+    }
+
     fn releases(&self, generation: Generation) -> Result<Releases> {
-        let (mut workshop, mut json) = (Workshop::open(self, false)?, Vec::new());
-        let command = format!("npm view {} versions dist-tags --json >releases", generation.package());
-        workshop.must(OUTPUT, &command).context("cannot list OpenCode's versions")?;
-        workshop.fetch_file(OUTPUT, "releases", &mut json)?;
-        // From version 12 npm prints a list, even of one.
-        match serde_json::from_slice(&json).context("cannot read npm's list of OpenCode's versions")? {
-            OneOrMany::One(releases) => Ok(releases),
-            OneOrMany::Many(mut all) => all.pop().context("the registry lists no version of OpenCode"),
-        }
+        let mut json = Vec::new();
+        let listed = self.list_releases(generation.package(), &mut json).and_then(|()| Releases::parse(&json));
+        listed.context("cannot list OpenCode's versions")
+    }
+
+    /// Looked up once a day. An older list serves if the registry does not answer.
+    pub(super) fn versions_of(&self, package: &str) -> Result<Vec<Version>> {
+        let key = ("versions", package, Network::of_caller().registry_setting);
+        let obtain = |since| {
+            self.cache.obtain(Shelf::Tools, &key, since, |file| self.list_releases(package, file).map(|()| None))
+        };
+        let (known, lately) = (obtain(self.fresh_since), SystemTime::now() - LISTING_LIFE);
+        let known = known.with_context(|| format!("cannot list the versions of {package}"))?;
+        let releases = Releases::parse(&std::fs::read(obtain(lately).unwrap_or(known).path)?)?;
+        Ok(releases.versions.iter().filter_map(|version| Version::parse(version).ok()).collect())
     }
 
     /// Every published release that the lab can drive, oldest first.

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::options::{Machinery, Out, Target};
+use super::options::{Machinery, Out};
+use super::target::Target;
 use crate::exit::Exit;
 use crate::host::HostVersion;
 use crate::manifest::HostRequest;

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::options::{Hosts, Machinery, Target};
+use super::options::{Hosts, Machinery};
+use super::target::Target;
 use crate::checks::package::Subject;
 use crate::exit::Exit;
 use crate::run::progress::Progress;

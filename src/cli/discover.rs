@@ -3,7 +3,8 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::options::{Hosts, Target};
+use super::options::Hosts;
+use super::target::Target;
 use crate::cache::Cache;
 use crate::exit::Exit;
 use crate::manifest::Source;

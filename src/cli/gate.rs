@@ -41,8 +41,13 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<Exit> {
     let hosts = args.require_opencode.iter().map(|it| it.trim().to_owned()).collect();
-    let required =
-        Requirements { clean: args.require_clean, tag: args.require_tag, hosts, min_coverage: args.min_coverage };
+    let required = Requirements {
+        clean: args.require_clean,
+        tag: args.require_tag,
+        hosts,
+        min_coverage: args.min_coverage,
+        folder: Some(PathBuf::from(".")),
+    };
     let decision = gate::decide(&args.out, &args.tarball, &required);
     let _guard = github::guard_output();
     for note in &decision.notes {

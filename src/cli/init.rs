@@ -25,6 +25,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    if manifest::manifest_in(Path::new(""))?.is_none()
+        && let Some(member) = manifest::plugin_below(Path::new("."))?
+    {
+        say!("The plugin of this workspace is {}.", text::one_line(&member.to_string_lossy()));
+        std::env::set_current_dir(member)?;
+    }
     let folder = std::env::current_dir()?;
     let inferred = manifest::infer(&[".".to_owned()], &Overrides::default())?;
     let named = args.hosts.named(&inferred)?;

@@ -20,6 +20,7 @@ mod run;
 mod shell;
 mod signals;
 mod stage;
+mod target;
 mod tidy;
 mod validate;
 mod watch;

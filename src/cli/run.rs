@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{Hosts, Machinery, Out, Target};
+use super::options::{Hosts, Machinery, Out};
+use super::target::Target;
 use super::watch;
 use crate::exit::Exit;
 use crate::plan::selection::{Filters, Selection};

@@ -10,8 +10,9 @@ use itertools::Itertools;
 use signal_hook::consts::SIGWINCH;
 use signal_hook::iterator::Signals;
 
-use super::options::{Hosts, Machinery, Target};
+use super::options::{Hosts, Machinery};
 use super::raw_terminal::{self, RawTerminal};
+use super::target::Target;
 use crate::exit::Exit;
 use crate::plan::Planner;
 use crate::plan::selection::named_config;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::options::{Machinery, Out, Target};
+use super::options::{Machinery, Out};
+use super::target::Target;
 use crate::build::Input;
 use crate::exit::Exit;
 use crate::run::supplies::Sources;

@@ -28,6 +28,10 @@ pub fn clean(out: &Out) -> Result<Exit> {
     reset(out)?;
     let cache = Cache::open()?;
     cache.clear()?;
-    say!("Emptied {} and removed {}.", cache.root().display(), counted(sandbox::remove_images()?, "image"));
+    say!(
+        "Removed the lab's files from {}, and {}.",
+        cache.root().display(),
+        counted(sandbox::remove_images()?, "image")
+    );
     Ok(Exit::Passed)
 }

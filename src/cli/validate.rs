@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::options::Target;
+use super::target::Target;
 use crate::cache::Cache;
 use crate::exit::{BadInput, Exit};
 use crate::manifest::Invalid;

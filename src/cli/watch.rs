@@ -5,12 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::options::Target;
+use super::target::Target;
 use crate::exit::Exit;
-use crate::manifest::{Manifest, Source};
+use crate::manifest::{Manifest, Source, Workspace};
 use crate::run::Engine;
 use crate::stage::tree;
-use crate::stage::workspace::Workspace;
 use crate::{console, interrupt};
 
 /// Polling works on every file system, and a source is small once `node_modules` is left out.

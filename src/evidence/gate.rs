@@ -1,12 +1,13 @@
 //! Whether a tarball may be released: the latest run must prove that exactly these bytes passed everything.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::chain::Evidence;
+use super::checkout::{self, Standing};
 use super::{OutDir, bundle};
 use crate::digest;
 use crate::report::reach::Reach;
@@ -20,6 +21,8 @@ pub struct Requirements {
     pub hosts: Vec<String>,
     /// The least percentage of the plugin's functions that must have run.
     pub min_coverage: Option<f64>,
+    /// Where the release is made. If that is in the plugin's checkout, it must be at the tested commit.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +64,22 @@ fn examine(out: &Path, tarball: &Path, required: &Requirements) -> Result<Decisi
             notes.push(format!("run {run} tested this tarball: {name}@{version}, SHA-256 {sha256}"));
             refusals.extend(unproven_hosts(facts, plugin));
             refusals.extend(provenance(plugin, required));
+            refusals.extend(
+                plugin
+                    .unused_manifest
+                    .iter()
+                    .map(|file| format!("{} was tested without its manifest {file}; run that manifest", plugin.name)),
+            );
+            match required.folder.as_ref().map(|folder| checkout::standing(folder, plugin)) {
+                Some(Standing::AtOtherCommit { tested, head }) => {
+                    refusals.push(format!("the run tested commit {tested}, and this checkout is at {head}; run again"))
+                }
+                Some(Standing::AtTestedCommit { has_edits: true }) => {
+                    notes.push("this checkout has uncommitted changes, which the tarball may not hold".to_owned())
+                }
+                Some(Standing::Unrelated) => notes.push("the tested commit was compared with no checkout".to_owned()),
+                Some(Standing::AtTestedCommit { has_edits: false }) | None => {}
+            }
             let reach = Reach::of(facts, &plugin.name);
             notes.extend([Some(reach.figures()), reach.never_ran_line(), reach.unprobed_line()].into_iter().flatten());
             refusals.extend(required.min_coverage.and_then(|minimum| too_little_coverage(&reach, minimum)));
@@ -207,8 +226,6 @@ fn allowances(report: &Report) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::path::PathBuf;
-
     use super::*;
     use crate::evidence::samples::{green, publish};
     use crate::report::samples::{self, TARBALL, TARBALL_BYTES};
@@ -245,14 +262,14 @@ mod tests {
     #[test]
     fn opens_for_a_green_run_and_for_its_bundle_alone() {
         let run = Run::of(|_| {});
-        let required = Requirements { clean: true, tag: true, hosts: vec!["2.2.5".into()], min_coverage: None };
+        let required = Requirements { clean: true, tag: true, hosts: vec!["2.2.5".into()], ..Default::default() };
         assert_eq!(run.decide(&required).refusals, [""; 0]);
         assert_eq!(decide(&run.bundle, &run.bundle.join(TARBALL), &required).refusals, [""; 0]);
     }
 
     #[test]
     fn refuses_a_run_that_proves_too_little() {
-        let cases: [(Edit, &str); 13] = [
+        let cases: [(Edit, &str); 14] = [
             (|it| it.suites[0].results.push(samples::failed("runtime.x", "")), "the run failed: runtime.x"),
             (|it| it.lab_errors.push("no engine".into()), "no engine"),
             (|it| it.suites.clear(), "tested nothing"),
@@ -265,6 +282,7 @@ mod tests {
             (|it| it.suites[0].results.push(samples::skipped("runtime.x", SkipKind::Lab)), "had to skip runtime.x"),
             (|it| it.environment.hosts.push(samples::host("2.1.2")), "no check of notes passed on OpenCode 2.1.2"),
             (|it| plugin(it).artifact.installed = None, "inconsistent"),
+            (|facts| plugin(facts).unused_manifest = Some("lab.config.yaml".into()), "without its manifest"),
             (|it| plugin(it).source_type = "local".into(), "not a package"),
         ];
         for (edit, expected) in cases {
@@ -275,7 +293,7 @@ mod tests {
 
     #[test]
     fn requirements_apply_only_when_asked_for() {
-        let required = Requirements { clean: true, tag: true, hosts: vec!["2.2.5".into()], min_coverage: None };
+        let required = Requirements { clean: true, tag: true, hosts: vec!["2.2.5".into()], ..Default::default() };
         let advisory: Edit = |it| {
             it.environment.hosts = vec![HostInfo { advisory: true, ..samples::host("2.2.5") }, samples::host("2.1.2")];
             it.suites[0].results[0].host = Some("2.1.2".into());

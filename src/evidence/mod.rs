@@ -2,6 +2,7 @@
 
 pub mod bundle;
 pub mod chain;
+mod checkout;
 pub mod gate;
 mod out_dir;
 mod run_dir;

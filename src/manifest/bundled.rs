@@ -32,6 +32,14 @@ pub fn profile(name: &str, scratch: &Path) -> Result<PathBuf> {
     }
 }
 
+/// Whether `name` is a profile's, or could be a slip for one.
+pub fn may_mean_a_profile(name: &str) -> bool {
+    let local = std::fs::read_dir("profiles").into_iter().flatten().flatten().map(|entry| entry.path());
+    let local = local.filter(|folder| !matches!(manifest_in(folder), Ok(None)));
+    let is_near = |profile: &Dir| strsim::jaro_winkler(&name.to_lowercase(), &profile.path().to_string_lossy()) > 0.8;
+    local.count() > 0 || PROFILES.dirs().any(is_near)
+}
+
 /// With two, one's scenarios would silently go untested.
 pub fn manifest_in(folder: &Path) -> Result<Option<PathBuf>> {
     match FILE_NAMES.iter().map(|name| folder.join(name)).filter(|path| path.is_file()).at_most_one() {

@@ -31,14 +31,9 @@ impl Overrides {
     }
 }
 
-/// For a command that names no plugin and finds no manifest.
-pub fn infer_here(overrides: &Overrides) -> Result<Manifest> {
-    if !Path::new("package.json").exists() && local::files_in(&std::env::current_dir()?).is_empty() {
-        bad_input!(
-            "this folder has no package.json, no .opencode/plugins and no lab.config.yaml; name a plugin, or try --examples"
-        )
-    }
-    infer(&[".".to_owned()], overrides)
+/// A package or plugin files.
+pub fn holds_something_to_test(folder: &Path) -> bool {
+    folder.join("package.json").exists() || !local::files_in(folder).is_empty()
 }
 
 pub fn infer(arguments: &[String], overrides: &Overrides) -> Result<Manifest> {

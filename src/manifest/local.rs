@@ -93,7 +93,7 @@ pub fn subfolders_in(folder: &Path) -> Vec<PathBuf> {
     entries_in(folder).into_iter().filter(is_loaded).collect()
 }
 
-fn default_entry(folder: &Path) -> Option<PathBuf> {
+pub(super) fn default_entry(folder: &Path) -> Option<PathBuf> {
     let names = itertools::iproduct!(["server", "server/index", "index"], ["ts", "js", "mjs", "cjs", "mts", "tsx"]);
     names.map(|(stem, extension)| folder.join(format!("{stem}.{extension}"))).find(|file| file.is_file())
 }

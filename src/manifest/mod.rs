@@ -6,21 +6,26 @@ mod expand;
 mod file;
 mod infer;
 mod local;
+mod monorepo;
 mod problems;
 mod shape;
 mod steps;
 mod validate;
+mod workspace;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use bundled::{examples, manifest_in, profile};
+pub use bundled::{examples, manifest_in, may_mean_a_profile, profile};
 pub use document::{Document, child, json_line};
 pub use file::{Allow, HostRequest, Ignore, PluginFile, SourceKind, json_schema};
-pub use infer::{Overrides, infer, infer_here};
+pub use infer::{Overrides, holds_something_to_test, infer};
 pub use local::LocalFile;
+pub use monorepo::plugin_below;
 pub use problems::{Invalid, suggestion};
+pub use workspace::Workspace;
 
 use crate::host::{Generation, HostVersion};
 use crate::protocol::login::StoredLogin;
@@ -49,6 +54,8 @@ pub struct Manifest {
     pub services: Vec<Service>,
     pub scenarios: Vec<Scenario>,
     pub warnings: Vec<String>,
+    /// By plugin: a manifest that describes it and was not used.
+    pub passed_over: BTreeMap<String, PathBuf>,
 }
 
 #[derive(Debug)]

@@ -111,6 +111,9 @@ pub struct PluginInfo {
     /// Packed files that git ignores and the run's build did not write.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stale_files: Vec<String>,
+    /// A manifest that describes the plugin, and that the run did not use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unused_manifest: Option<String>,
     pub source_path: String,
     pub built: bool,
     pub package_name: String,

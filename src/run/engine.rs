@@ -36,7 +36,7 @@ impl Engine {
             sandboxes: Sandboxes::select(self.sandbox, &self.scratch)?,
             cache: &self.cache,
             deadline: manifest.timeouts.build,
-            sdk_version: Settings::default().get("PLUGIN_SDK_VERSION").or(manifest.sdk_version.clone()),
+            sdk_version: Settings::default().get_aloud("PLUGIN_SDK_VERSION").or(manifest.sdk_version.clone()),
             fresh_since: if self.refresh { SystemTime::now() } else { UNIX_EPOCH },
             edited: manifest
                 .origin

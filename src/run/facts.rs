@@ -133,6 +133,7 @@ fn plugin(manifest: &Manifest, plugin: &Plugin, built: &Built, installed: Option
         dirty: provenance.dirty,
         tags: provenance.tags,
         stale_files: built.packaging.stale_files.clone().unwrap_or_default(),
+        unused_manifest: manifest.passed_over.get(&declared.name).map(|file| file.display().to_string()),
         source_path: match &plugin.source {
             Source::Folder(path) | Source::Tarball(path) => path.display().to_string(),
             Source::Npm(text) | Source::Missing(text) => text.clone(),

@@ -52,8 +52,10 @@ enum Layer<'a> {
 impl Images {
     pub fn new(settings: &Settings, scratch: &Arc<Scratch>, engine: &Engine) -> Result<Images> {
         let Engine { arch, platform, .. } = *engine;
-        let base =
-            settings.get("LAB_BASE_IMAGE").or(settings.get("NODE_IMAGE")).unwrap_or("node:22-bookworm-slim".to_owned());
+        let base = settings
+            .get("LAB_BASE_IMAGE")
+            .or_else(|| settings.get_aloud("NODE_IMAGE"))
+            .unwrap_or("node:22-bookworm-slim".to_owned());
         let agent = match settings.get("LAB_AGENT_BINARY") {
             Some(path) => PathBuf::from(path),
             None if cfg!(target_os = "linux") && arch == super::own_arch() => std::env::current_exe()?,

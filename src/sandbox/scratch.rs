@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::docker;
 use crate::cache::Cache;
+use crate::ownership;
 
 /// Exists once the command may have started a container.
 const USES_DOCKER: &str = "uses-docker";
@@ -25,6 +26,7 @@ impl Scratch {
             let (parent, _tidying) = tidy_under_lock(cache)?;
             let path = parent.join(format!("lab-ci-{}", &uuid::Uuid::new_v4().simple().to_string()[..12]));
             fs::create_dir(&path)?;
+            ownership::claim_in_cache(&path)?;
             let lock = File::open(&path)?;
             lock.lock()?;
             LIVE.lock().unwrap().push(path.clone());
@@ -67,7 +69,7 @@ fn tidy_under_lock(cache: &Cache) -> Result<(PathBuf, File)> {
     let lock = File::open(&parent)?;
     lock.lock()?;
     for path in fs::read_dir(&parent)?.flatten().map(|entry| entry.path()) {
-        if id_of(&path).starts_with("lab-ci-") && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+        if ownership::is_claimed_in_cache(&path) && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
             remove(&path);
         }
     }

@@ -15,10 +15,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::manifest::{PluginFile, SourceKind};
+use crate::manifest::{PluginFile, SourceKind, Workspace};
 use crate::package_json::PackageJson;
 use tree::Tree;
-use workspace::{Member, Workspace};
+use workspace::Member;
 
 /// Limits on one source or tarball, far above any real plugin.
 pub const MOST_FILES: usize = 100_000;
@@ -51,7 +51,10 @@ pub fn stage(folder: &Path, declared: &PluginFile, excluded: &[PathBuf]) -> Resu
     let tree = Tree::scan(root, &excluded)?;
     let plugin = Member { folder: folder.strip_prefix(root)?.to_string_lossy().into_owned(), package };
     Ok(Staged {
-        siblings: workspace.as_ref().map(|it| it.dependencies_of(&plugin, &tree)).unwrap_or_default(),
+        siblings: workspace
+            .as_ref()
+            .map(|around| workspace::dependencies_of(&plugin, around, &tree))
+            .unwrap_or_default(),
         root_package: PackageJson::in_folder(root).unwrap_or_default(),
         in_workspace: workspace.is_some(),
         tree,

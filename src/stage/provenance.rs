@@ -49,9 +49,14 @@ fn is_dirty(folder: &Path, excluded: &[PathBuf]) -> Option<bool> {
     Some(changes.split(|byte| *byte == 0).any(|change| !change.is_empty() && !is_the_labs(change)))
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+/// What it prints, if it succeeds.
+pub fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     // The repository's own settings must not get to run a program, nor may git refresh its index.
     let safe = ["--no-optional-locks", "-c", "core.fsmonitor=false"];
-    let command = duct::cmd("git", safe.iter().chain(arguments)).dir(folder).stdin_null().stderr_null();
+    let command = duct::cmd("git", safe.iter().chain(arguments))
+        .dir(folder)
+        .env("GIT_NO_LAZY_FETCH", "1")
+        .stdin_null()
+        .stderr_null();
     Some(command.stdout_capture().run().ok()?.stdout)
 }

@@ -107,7 +107,7 @@ fn clean_removes_only_what_the_lab_made() {
     let staged = lab.shell("cd reports/staging/plugin && find . -type f | LC_ALL=C sort");
     assert_eq!(staged, "./.npmignore\n./index.js\n./package.json\n./reports/mine.txt\n");
     lab.cli(&["clean"]).exits(0);
-    assert_eq!(lab.shell("ls -A reports; ls \"$LAB_CACHE_DIR\""), "mine.txt\nmine.txt\ntmp\n");
+    assert_eq!(lab.shell("ls -A reports; cd \"$LAB_CACHE_DIR\"; find . -type f"), "mine.txt\n./mine.txt\n");
 }
 
 #[test]

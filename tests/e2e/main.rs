@@ -62,3 +62,4 @@ mod released;
 mod replay;
 mod scenarios;
 mod surfaces;
+mod targets;

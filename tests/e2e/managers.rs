@@ -181,9 +181,64 @@ fn a_failure_on_too_old_a_node_is_not_the_plugins_fault() {
 
 #[test]
 #[ignore = "scripts/test-matrix runs it"]
-fn long_a_manager_that_needs_a_newer_node_says_so() {
+fn long_a_manager_that_needs_a_newer_node_gets_it() {
     let lab = Lab::new();
     let path = toolchain(&lab, "20", "10");
     built_by(&lab, ".", "pnpm", json!({ "packageManager": "pnpm@11.29.1" }));
-    lab.finish(lab.run_command(&PACKAGE_ONLY).env("PATH", path)).exits(3).says("pnpm@11.29.1 asks for Node.js >=22");
+    lab.finish(lab.run_command(&PACKAGE_ONLY).env("PATH", path)).passes_cleanly().says("pnpm@11.29.1 asks for >=22");
+}
+
+fn a_build_gets_the_node_that_it_asks_for(sandbox: &'static str) {
+    let lab = Lab::in_sandbox(sandbox);
+    let needing = |folder: &str, version: &str, mut package: Value| {
+        package["scripts"] = json!({ "build": format!("node --version | grep -x 'v{version}'") });
+        lab.package(folder, package, &setup(""));
+    };
+    needing("by-engines", "24.11.1", json!({ "engines": { "node": "~24.11.0" } }));
+    needing("by-runtime", "24.11.1", json!({ "devEngines": { "runtime": { "name": "node", "version": "24.11.1" } } }));
+    needing("by-file", "24.11.1", json!({ "engines": { "node": ">=18" } }));
+    lab.write("by-file/.nvmrc", "\u{feff}v24.11.1\r\n");
+    let ran = inspect(&lab, &["by-engines", "by-runtime", "by-file"]).passes_cleanly();
+    let own = ran.report().facts.environment.node_version.clone();
+    ran.says("by-file: it was built with Node.js 24.11.1, as .nvmrc asks for v24.11.1");
+
+    needing("content", own.trim().trim_start_matches('v'), json!({ "engines": { "node": ">=18" } }));
+    assert!(!inspect(&lab, &["content"]).passes_cleanly().text.contains("built with"));
+    // On the version that it asks for, a failure is the plugin's.
+    inspect(lab.write("content/.nvmrc", "24.11.1"), &["content"]).exits(1);
+}
+
+slow_in_both_sandboxes!(a_build_gets_the_node_that_it_asks_for);
+
+#[test]
+#[ignore = "scripts/test-matrix runs it"]
+fn long_an_old_node_a_new_one_and_one_that_a_dependency_demands() {
+    let lab = Lab::new();
+    for major in ["16", "26"] {
+        let build = format!("node --version | grep '^v{major}'");
+        lab.package(major, json!({ "scripts": { "build": build }, "devDependencies": { "ms": "2.1.3" } }), &setup(""));
+        inspect(lab.write(&format!("{major}/.nvmrc"), major), &[major]).passes_cleanly();
+    }
+    lab.package("strict/tool", json!({ "engines": { "node": "24.11.1" } }), "").shell("cd strict; npm pack ./tool");
+    built_by(&lab, "strict", "npm", json!({ "devDependencies": { "tool": "file:tool-1.0.0.tgz" } }));
+    inspect(lab.write("strict/.npmrc", "engine-strict=true"), &["strict"])
+        .passes_cleanly()
+        .says("as a dependency asks");
+}
+
+#[test]
+fn a_failed_install_blames_what_failed_and_not_what_was_warned_of() {
+    let lab = Lab::new();
+    with_refused_dependency(&lab, PINS[1], 404);
+    let mut package: Value = serde_json::from_str(&lab.read("package.json")).unwrap();
+    package["optionalDependencies"] = json!({ "@team/optional-one": "1.0.0" });
+    let ran = inspect(lab.write("package.json", format!("{package:#}")), &[]).exits(1).says("has no @team/tool");
+    let finding = ran.report().facts.results().find_map(|(_, result)| result.finding.clone()).unwrap();
+    assert!(!finding.message.contains("optional-one") && finding.remedy.contains("name and version"), "{finding:?}");
+    let line = finding.location.unwrap().line as usize;
+    assert!(lab.read("package.json").lines().nth(line - 1).unwrap().contains("@team/tool"));
+
+    built_by(&lab, "stale", "npm", json!({ "devDependencies": { "ms": "2.1.2" } }));
+    lab.shell("cd stale; npm install --package-lock-only; sed -i s/2.1.2/2.1.3/ package.json");
+    inspect(&lab, &["stale"]).exits(1).says("commit the lockfile");
 }

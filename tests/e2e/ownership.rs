@@ -101,3 +101,29 @@ fn output_that_cannot_be_written_exits_3() {
         assert!(!ran.exits(3).says("cannot write to standard output: No space left").text.contains("panicked"));
     }
 }
+
+#[test]
+fn a_cache_in_the_project_neither_takes_its_files_nor_joins_them() {
+    let lab = Lab::new();
+    let key = "0123456789abcdef".repeat(2);
+    let theirs = ["tmp/lab-ci-notes/todo.md", "tmp/lab-ci-0123456789ab/a", &format!("packages/{key}/lock")];
+    lab.package(".", json!({}), "").shell("mkdir tools");
+    for path in theirs {
+        lab.write(path, "theirs");
+    }
+    let files = || lab.shell("find . -type f | LC_ALL=C sort");
+    let before = files();
+    let in_project =
+        |arguments: &[&str]| lab.finish(lab.command(arguments).env("LAB_CACHE_DIR", lab.path(""))).exits(0);
+    // What a killed command left, and a copy of it that the user keeps.
+    lab.write("tmp/lab-ci-killed/.lab-ci-cache", "lab-ci-killed").shell("cp -r tmp/lab-ci-killed tmp/lab-ci-kept");
+    in_project(&["stop"]);
+    assert!(!lab.path("tmp/lab-ci-killed").exists());
+    lab.shell("rm tmp/lab-ci-kept/.lab-ci-cache");
+
+    in_project(&["stage"]);
+    assert_eq!(lab.shell("cd reports/staging/plugin; find . -type f | LC_ALL=C sort"), before);
+    in_project(&["clean"]);
+    assert_eq!(files(), before);
+    assert!(lab.path("tools").exists());
+}

@@ -228,3 +228,29 @@ fn once_built_a_run_needs_no_network() {
     lab.finish(lab.program("unshare").args(["-rn", env!("CARGO_BIN_EXE_lab-ci"), "run", "--tier", "smoke"]))
         .passes_cleanly();
 }
+
+#[test]
+fn a_finding_gives_its_line_and_no_report_quotes_a_secret() {
+    let lab = Lab::new();
+    let (body, password) = ("TUlJRXZRSUJBREFOQmdrcWhraUc5dzBCQVFFRkFBU0NCS2N3Z2dTakFn", "correct-horse");
+    let key = format!("-----BEGIN {0} KEY-----\n{body}\n{body}\n-----END {0} KEY-----", "RSA PRIVATE");
+    let failing =
+        format!("// a key\nconst key = `{key}`;\nexport default {{ id: 'it', setup() {{ key.missing(); }} }};");
+    lab.write("index.js", failing).write(".env.test", format!("PORT=1\n# URL=postgres://me:{password}@db.invalid\n"));
+    let package =
+        json!({ "name": "it", "version": "1.0.0", "type": "module", "main": "index.js", "bin": { "it": "gone.js" } });
+    lab.write("package.json", format!("\u{feff}{package:#}").replace('\n', "\r\n"));
+    let ran = lab.finish(lab.run_command(&SMOKE).env("GITHUB_ACTIONS", "true")).exits(1);
+    let ran = ran.says("--> .env.test:2").says("--> package.json:7").says("--> index.js:6").says("key (line 2)");
+    let everything = ran.text + &lab.everything_reported();
+    assert!(!everything.contains(body) && !everything.contains(password));
+    lab.cli(&["stage"]).exits(0).says("left out .env.test");
+}
+
+#[test]
+fn the_default_options_of_an_export_are_not_files() {
+    let lab = Lab::new();
+    let exports = json!({ "./server": { "config": { "notes": "./notes.md" }, "import": "./index.js" } });
+    lab.package(".", json!({ "exports": exports }), &setup(""));
+    lab.run(&["--suite", "package-inspection"]).passes_cleanly().passed("package.plugin.named-files");
+}
