@@ -44,6 +44,10 @@ pub struct Facts {
     pub shares_stdout: bool,
     /// Its desktop app runs plugins in Node, and not in Bun.
     pub has_node_desktop: bool,
+    /// A plugin can ask its server to show a toast.
+    pub server_shows_toasts: bool,
+    /// Where its server describes its own interface.
+    pub openapi_path: &'static str,
     /// The places of the terminal interface where a plugin can draw.
     pub slots: &'static [&'static str],
 }
@@ -91,6 +95,8 @@ const V2: Facts = Facts {
     standalone_arguments: &["--standalone"],
     shares_stdout: false,
     has_node_desktop: false,
+    server_shows_toasts: false,
+    openapi_path: "/openapi.json",
     slots: &[
         "app",
         "home.footer",
@@ -143,6 +149,8 @@ const V1: Facts = Facts {
     standalone_arguments: &[],
     shares_stdout: true,
     has_node_desktop: true,
+    server_shows_toasts: true,
+    openapi_path: "/doc",
     slots: &[
         "app",
         "app_bottom",

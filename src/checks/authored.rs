@@ -12,6 +12,12 @@ pub static SCENARIO: About = About {
     passes_when: "Every step of the scenario runs and meets its expectations. Its results are named `scenario.NAME`.",
     remedy: "Mend the plugin or the expectation. The log, and the recorded requests beside it, show what happened.",
 };
+pub static IDLE: About = About {
+    id: "manifest.idle-expectation",
+    family: Family::Scenario,
+    passes_when: "Warns when no host of the run takes a scenario, and when a step expects what holds whatever the plugin does, such as that a misspelt tool is not offered.",
+    remedy: "Mend the name or remove the expectation. For a scenario that did not run, add a host of its generation to `opencode.versions`.",
+};
 pub static EXTENSION: About = About {
     id: "extension.module",
     family: Family::Extension,
@@ -25,7 +31,7 @@ pub static STALE_IGNORE: About = About {
     remedy: "Remove the entry from the manifest.",
 };
 
-pub static ALL: [&About; 3] = [&SCENARIO, &EXTENSION, &STALE_IGNORE];
+pub static ALL: [&About; 4] = [&SCENARIO, &IDLE, &EXTENSION, &STALE_IGNORE];
 
 /// With the index of the step that failed.
 pub fn scenario(steps: &[Step], seen: &Observation) -> (Outcome, Option<usize>) {
@@ -44,7 +50,17 @@ pub fn scenario(steps: &[Step], seen: &Observation) -> (Outcome, Option<usize>) 
         .iter()
         .take(4)
         .map(|it| format!("  expected: {}\n    actual: {}", it.expected, crate::text::clip(&it.actual, 1500)))
+        .chain(failed.idle.iter().map(|reason| format!("      note: {reason}")))
         .join("\n");
     let issue = Issue::fail(format!("step {} ({}):\n{sides}", index + 1, steps[index].label()));
     (Issue { screen: failed.screen.clone(), ..issue }.into(), Some(index))
+}
+
+/// Each with the index of its step. A step that failed has them in its failure.
+pub fn idle_expectations(seen: &Observation) -> impl Iterator<Item = (Outcome, usize)> {
+    let idle = seen.steps.iter().enumerate().filter(|(_, step)| step.unmet.is_empty() && !step.idle.is_empty());
+    idle.map(|(index, step)| {
+        let issue = |reason: &String| Issue::warn(format!("step {} proves nothing here: {reason}", index + 1));
+        (Outcome::Found(step.idle.iter().map(issue).collect()), index)
+    })
 }

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::chain::Evidence;
 use super::checkout::{self, Standing};
 use super::{OutDir, bundle};
+use crate::checks::authored::SCENARIO;
 use crate::digest;
 use crate::report::reach::Reach;
 use crate::report::{Facts, PluginInfo, Report, SkipKind, Status, Verdict, wording};
@@ -49,6 +50,7 @@ fn examine(out: &Path, tarball: &Path, required: &Requirements) -> Result<Decisi
     let mut refusals = alterations(out.path(), &run, &report)?;
     refusals.extend(redness(facts));
     refusals.extend(omissions(facts));
+    refusals.extend(scenarios_never_run(facts));
     refusals.extend(evidence.problems().iter().map(|it| format!("the evidence is inconsistent: {it}")));
     refusals.extend(missing_hosts(facts, &required.hosts));
 
@@ -140,6 +142,17 @@ fn omissions(facts: &Facts) -> Vec<String> {
         skipped.map(|(_, it)| format!("the lab had to skip {}: {}", it.id, it.notes.as_deref().unwrap_or("")));
     found.extend(reasons.unique());
     found
+}
+
+fn scenarios_never_run(facts: &Facts) -> Vec<String> {
+    let results = facts.results().map(|(_, result)| result).filter(|result| result.check == SCENARIO.id);
+    let results = results.collect_vec();
+    let has_run = |id: &String| {
+        let skips = results.iter().filter(|result| result.id == *id).map(|result| result.skip_kind);
+        skips.into_iter().any(|skip| matches!(skip, None | Some(SkipKind::Ignored)))
+    };
+    let never_run = results.iter().map(|result| &result.id).unique().filter(|id| !has_run(id));
+    never_run.map(|id| format!("{id} ran on no host")).collect()
 }
 
 fn missing_hosts(facts: &Facts, required: &[String]) -> Vec<String> {

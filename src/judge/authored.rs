@@ -6,11 +6,12 @@ use itertools::Itertools;
 
 use super::{Answer, Finished, Judge, Row, Verdicts};
 use crate::causes::display;
-use crate::checks::authored::{self, EXTENSION, SCENARIO};
+use crate::checks::authored::{self, EXTENSION, IDLE, SCENARIO};
 use crate::checks::{Issue, Judged, Outcome, Severity, online, terminal};
 use crate::host::HostVersion;
 use crate::manifest::{Config, Module, Scenario};
 use crate::plan::Setup;
+use crate::plan::selection::Unit;
 use crate::protocol::observation::{ExtensionResult, ExtensionStatus};
 use crate::protocol::scenario::Step;
 use crate::protocol::screen::Screen;
@@ -33,6 +34,45 @@ impl Judge<'_> {
         absent.map(|(name, _)| self.left_out(name, setup.host))
     }
 
+    fn scenario_skip(&self, host: &HostVersion, scenario: &Scenario) -> Option<Outcome> {
+        if let Some(generation) = scenario.generation.filter(|generation| *generation != host.generation()) {
+            return Some(Outcome::not_applicable(&format!("the scenario is for {generation:?} only")));
+        }
+        let config = self.planner.manifest.config(&scenario.config).expect("names were validated");
+        self.left_out_member(&self.planner.setup(host, config, self.selection.depth()), config)
+    }
+
+    fn step_location(&self, scenario: &Scenario, step: usize) -> Option<Location> {
+        let origin = self.planner.manifest.origin.as_ref()?;
+        Some(Location { file: origin.path.display().to_string(), line: *scenario.step_lines.get(step)? })
+    }
+
+    fn idle_row(&self, scenario: &Scenario, outcome: Outcome, step: usize) -> Row {
+        Row {
+            selector: Some(scenario.name.clone()),
+            location: self.step_location(scenario, step),
+            ..Row::new(Judged { about: &IDLE, outcome }, &scenario.config)
+        }
+    }
+
+    /// A warning for each scenario that every host skips. It goes with the first host's share, so one shard has it.
+    pub(super) fn scenarios_without_a_host(&self, work: &[(HostVersion, Vec<Unit>)]) -> Verdicts {
+        let warning = |unit: &Unit| {
+            let Unit::Scenario(scenario) = unit else { return None };
+            let reason = |(host, _): &(HostVersion, _)| match self.scenario_skip(host, scenario)? {
+                Outcome::Skip(SkipKind::NotApplicable, reason) => Some(reason),
+                _ => None,
+            };
+            let reasons = work.iter().map(reason).collect::<Option<Vec<_>>>()?.into_iter().unique().join("; ");
+            // Then `--opencode` has left its host out of this run, which the report and the gate say.
+            let named = self.planner.manifest.hosts.iter().filter_map(|request| HostVersion::exact(&request.version));
+            let is_left_out = named.into_iter().any(|host| self.scenario_skip(&host, scenario).is_none());
+            let issue = Issue::warn(format!("the scenario {} ran on no host: {reasons}", scenario.name));
+            (!is_left_out).then(|| self.idle_row(scenario, issue.into(), 0))
+        };
+        work.iter().take(1).flat_map(|(_, units)| units).filter_map(warning).collect_vec().into()
+    }
+
     pub(super) fn scenario(&self, host: &HostVersion, scenario: &Scenario) -> Answer<Verdicts> {
         let manifest = self.planner.manifest;
         let config = manifest.config(&scenario.config).expect("names were validated");
@@ -43,10 +83,7 @@ impl Judge<'_> {
             selector: Some(scenario.name.clone()),
             ..Row::new(Judged { about: &SCENARIO, outcome }, &config.name).on(host).of(only)
         };
-        if let Some(generation) = scenario.generation.filter(|generation| *generation != host.generation()) {
-            return Ok(vec![row(Outcome::not_applicable(&format!("the scenario is for {generation:?} only")))].into());
-        }
-        if let Some(outcome) = self.left_out_member(&setup, config) {
+        if let Some(outcome) = self.scenario_skip(host, scenario) {
             return Ok(vec![row(outcome)].into());
         }
         let mut trial = self.need(self.planner.scenario(&setup, scenario, !self.isolate, true))?;
@@ -81,13 +118,12 @@ impl Judge<'_> {
                 screen,
             });
         }
-        let place = manifest.origin.as_ref().zip(step);
-        let location = place.map(|(origin, step)| Location {
-            file: origin.path.display().to_string(),
-            line: scenario.step_lines[step],
-        });
+        let location = step.and_then(|step| self.step_location(scenario, step));
         verdicts
             .absorb(unless_not_started(Row { location, duration_ms: Some(trial.duration_ms), ..row(outcome) }, &trial));
+        let idle =
+            authored::idle_expectations(&trial.seen).map(|(outcome, step)| self.idle_row(scenario, outcome, step));
+        verdicts.rows.extend(idle.map(|row| row.of(only).seen_in(&trial)));
         Ok(verdicts)
     }
 

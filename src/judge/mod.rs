@@ -138,6 +138,7 @@ impl<'a> Judge<'a> {
             }));
             answers.push(self.layouts(host, units));
         }
+        answers.push(Ok(self.scenarios_without_a_host(work)));
         answers
     }
 

@@ -4,6 +4,7 @@ mod bundled;
 mod document;
 mod expand;
 mod file;
+mod idle;
 mod infer;
 mod local;
 mod monorepo;

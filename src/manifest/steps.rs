@@ -1,4 +1,4 @@
-//! The rules for services and scenario steps. Above all: no expectation may be one that cannot fail.
+//! The rules for services and scenario steps.
 
 use std::path::{Component, Path};
 

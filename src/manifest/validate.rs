@@ -10,7 +10,7 @@ use super::file::{ConfigFile, HostsFile, ManifestFile, PluginFile, ScenarioFile}
 use super::local::{self, LocalFile};
 use super::problems::Problems;
 use super::{Config, HostRequest, Manifest, Module, Origin, Plugin, Scenario, Settings, Source, SourceKind};
-use super::{expand, host_problem, steps, widest};
+use super::{expand, host_problem, idle, steps, widest};
 use crate::protocol::shapes::{Scalar, TextOr};
 use crate::protocol::{JsonObject, Variables, paths};
 
@@ -236,6 +236,14 @@ impl Validator<'_, '_> {
     fn scenario(&mut self, at: String, scenario: ScenarioFile, config_names: &[&str]) {
         let services: Vec<&str> = self.manifest.services.iter().map(|service| service.name.as_str()).collect();
         steps::validate_steps(&format!("{at}/steps"), &scenario.steps, &services, self.problems);
+        let steps = idle::Steps {
+            at: format!("{at}/steps"),
+            written: self.document.value.pointer(&format!("{at}/steps")).unwrap_or_default(),
+            steps: &scenario.steps,
+            generation: scenario.generation,
+            services: &self.manifest.services,
+        };
+        steps.refuse_idle(self.problems);
         let preparation = crate::protocol::scenario::Preparation { home: scenario.home, programs: scenario.programs };
         steps::validate_preparation(&at, &preparation, &scenario.steps, self.problems);
         steps::validate_logins(&format!("{at}/logins"), &scenario.logins, self.problems);

@@ -184,7 +184,7 @@ impl Index {
     }
 }
 
-fn is_script(path: &str) -> bool {
+pub fn is_script(path: &str) -> bool {
     crate::pattern!(r"\.[cm]?[jt]sx?$").is_match(path) && !crate::pattern!(r"\.d\.[cm]?ts$").is_match(path)
 }
 

@@ -413,6 +413,9 @@ pub struct Shutdown {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct StepSeen {
     pub unmet: Vec<Unmet>,
+    /// Why some of its expectations hold whatever the plugin does.
+    #[serde(default)]
+    pub idle: Vec<String>,
     pub receipts: Receipts,
     /// The tools that ran to a result.
     #[serde(default)]

@@ -262,7 +262,7 @@ in_both_sandboxes!(the_examples_pass_from_any_folder);
 slow_in_both_sandboxes!(long_watching_works_without_capabilities);
 
 /// The checks whose defective plugin is made by a test in another module, which names it.
-const TRIPPED_ELSEWHERE: [(&str, &str); 9] = [
+const TRIPPED_ELSEWHERE: [(&str, &str); 10] = [
     ("package.no-stale-files", "packaging.rs"),
     ("package.no-secrets", "packaging.rs"),
     ("runtime.server-boot", "hosts.rs"),
@@ -270,6 +270,7 @@ const TRIPPED_ELSEWHERE: [(&str, &str); 9] = [
     ("online.model-reachable", "online.rs"),
     ("online.outbound-redaction", "online.rs"),
     ("scenario.steps", "scenarios.rs"),
+    ("manifest.idle-expectation", "expectations.rs"),
     ("extension.module", "extensions.rs"),
     ("manifest.stale-ignore", "hosts.rs"),
 ];

@@ -44,6 +44,7 @@ mod conversation;
 mod coverage;
 mod distribution;
 mod engines;
+mod expectations;
 mod extensions;
 mod faults;
 mod findings;

@@ -1,6 +1,7 @@
 //! Runs a scenario's steps, up to the first whose expectations are not met.
 
 mod expect;
+mod idle;
 mod interface;
 mod login;
 mod matching;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::host::{reports, terminal_settings};
@@ -78,6 +80,7 @@ pub fn run(steps: &[Step], preparation: &Preparation, stored: &[StoredLogin], ar
     };
     // What setup does belongs to a first step that only expects.
     let mut loading = Some(runner.open(0).and_then(|()| runner.store_logins(stored)));
+    let names = idle::Names::new(runner.around.trial, steps, stored);
     for step in steps {
         let loaded = loading.take();
         if loaded.is_none() || !step.actions().is_empty() {
@@ -99,7 +102,10 @@ pub fn run(steps: &[Step], preparation: &Preparation, stored: &[StoredLogin], ar
         let screen = shown.map(|interface| interface.terminal.screen(&step.label()));
         let receipts = receipts::masked(runner.around.services.receipts.lock().unwrap().clone());
         unmet.splice(0..0, receipts::unrouted(&receipts).filter(|_| !is_met));
-        journal.lock().seen.steps.push(StepSeen { unmet, receipts, tools: happened.succeeded, said, screen });
+        let at_setup = journal.lock().seen.visits.iter().map(|visit| visit.registered.clone()).collect_vec();
+        let registered = [at_setup, vec![happened.tools]].concat();
+        let idle = names.idle_in(step, &registered, runner.projects.get(&step.project_index()));
+        journal.lock().seen.steps.push(StepSeen { unmet, idle, receipts, tools: happened.succeeded, said, screen });
         if !is_met {
             journal.lock().mark_failed(&Stage::Step(step.label()));
             break;
