@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::scenario_tries::Tried;
 use super::{Answer, Finished, Judge, Row, Verdicts};
 use crate::causes::display;
 use crate::checks::authored::{self, EXTENSION, IDLE, SCENARIO};
@@ -86,12 +87,11 @@ impl Judge<'_> {
         if let Some(outcome) = self.scenario_skip(host, scenario) {
             return Ok(vec![row(outcome)].into());
         }
-        let mut trial = self.need(self.planner.scenario(&setup, scenario, !self.isolate, true))?;
-        if !matches!(authored::scenario(&scenario.steps, &trial.seen), (Outcome::Pass(_), _)) {
-            trial = self.need(self.planner.scenario(&setup, scenario, false, false))?;
-        }
-        let ((mut outcome, step), mut verdicts) =
-            (authored::scenario(&scenario.steps, &trial.seen), Verdicts::default());
+        let Tried { mut outcome, step, trial, fails_with_probes } = self.try_scenario(&setup, scenario)?;
+        let mut verdicts = Verdicts::default();
+        verdicts.notes.extend((fails_with_probes && matches!(outcome, Outcome::Pass(_))).then(|| {
+            format!("scenario {} on {host}: only the probed copy failed it, so coverage may be short", scenario.name)
+        }));
         if trial.seen.visits.is_empty() && step == Some(0) {
             // A plugin that cannot load at all has its one finding elsewhere.
             let group = self.group(&setup)?;

@@ -11,6 +11,7 @@ mod inventory;
 mod invocations;
 mod layouts;
 pub mod results;
+mod scenario_tries;
 mod surfaces;
 mod terminal;
 mod tries;

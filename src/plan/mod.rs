@@ -231,7 +231,7 @@ impl<'a> Planner<'a> {
         planned(format!("{} {label}", setup.name()), self.trial(setup, tuned, visits))
     }
 
-    /// A probed run counts towards coverage. What fails there is run again, untouched and untuned.
+    /// A probed run counts towards coverage. A step that is cut short fails, so even a tuned one has the whole deadlines.
     pub fn scenario(&self, setup: &Setup, scenario: &Scenario, tuned: bool, probed: bool) -> Planned {
         let visit = if probed { setup.probed().visit(Depth::Load) } else { setup.visit(Depth::Load) };
         let visit = Visit { settings: scenario.settings.on(setup.host).clone(), recorded: probed, ..visit };
@@ -245,7 +245,8 @@ impl<'a> Planner<'a> {
             preparation: scenario.preparation.clone(),
             logins: scenario.logins.clone(),
         };
-        let mut trial = Trial { work, ..self.trial(setup, tuned, vec![visit; projects]) };
+        let mut trial =
+            Trial { work, timeouts: self.manifest.timeouts, ..self.trial(setup, tuned, vec![visit; projects]) };
         trial.env.extend(scenario.env.clone());
         if let Some(config) =
             self.manifest.config(&scenario.config).filter(|_| scenario.steps.iter().any(Step::needs_terminal))

@@ -334,6 +334,11 @@ impl Step {
         self.expect.as_ref().is_some_and(|expect| expect.screen.is_some())
     }
 
+    pub fn expects_a_provider_absent(&self) -> bool {
+        let mut lists = self.expect.iter().flat_map(|expect| expect.providers.iter().chain(&expect.models));
+        lists.any(|list| !list.not_listed.is_empty())
+    }
+
     pub fn needs_terminal(&self) -> bool {
         self.acts_in_terminal() || self.expects_screen()
     }

@@ -11,12 +11,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
-use crate::host::Generation;
+use crate::host::{Generation, HostVersion};
 use crate::judge::Finished;
 use crate::manifest::{HostRequest, Manifest};
 use crate::plan::selection::{Filters, Selection};
 use crate::protocol::trial::Work;
-use crate::report::{Report, Verdict};
+use crate::report::{Report, Status, Verdict};
 use crate::run::progress::Progress;
 use crate::run::{Engine, Run};
 use draft::{Draft, Lessons};
@@ -217,22 +217,24 @@ impl Starter<'_> {
             indexes.iter().copied().find(|index| self.draft.scenarios[*index].generation == generation)
         };
         let mut said: BTreeMap<usize, Vec<String>> = BTreeMap::new();
-        let mut has_passed: BTreeMap<(usize, String), bool> = BTreeMap::new();
         let report =
             execute(&manifest, &manifest.hosts, suite, self.engine, &mut |Finished { planned, seen, .. }| {
                 let Work::Scenario { steps, .. } = &planned.trial.work else { return };
-                for scenario in manifest.scenarios.iter().filter(|scenario| scenario.steps == *steps) {
+                let is_untouched = planned.trial.plugins().all(|plugin| !plugin.probed);
+                for scenario in manifest.scenarios.iter().filter(|scenario| is_untouched && scenario.steps == *steps) {
                     let Some(index) = candidate(&scenario.name, planned.trial.host.generation()) else { continue };
                     let last = seen.steps.get(steps.len() - 1);
                     said.entry(index).or_default().extend(last.and_then(|step| step.said.clone()));
-                    *has_passed.entry((index, planned.trial.host.to_string())).or_default() |=
-                        last.is_some_and(|step| step.unmet.is_empty());
                 }
             })?;
-        let has_failed = |index: &usize| {
-            !said.contains_key(index) || has_passed.iter().any(|((of, _), has_passed)| of == index && !has_passed)
-        };
-        Ok(Tried { report, failed: (0..self.draft.scenarios.len()).filter(has_failed).collect(), said })
+        let unpassed = report.facts.results().filter(|(_, result)| result.status != Status::Pass);
+        let unpassed = unpassed.filter_map(|(_, result)| {
+            let host = HostVersion::exact(result.host.as_ref()?)?;
+            candidate(result.id.strip_prefix("scenario.")?, host.generation())
+        });
+        let failed =
+            unpassed.chain((0..self.draft.scenarios.len()).filter(|index| !said.contains_key(index))).collect();
+        Ok(Tried { report, failed, said })
     }
 
     /// Read back from its text, so that what is tried is what will be written. It does not lie in the plugin's folder

@@ -198,3 +198,52 @@ fn an_image_service_keeps_state_until_it_is_reset_and_has_no_route_out() {
         .into_iter()
         .fold(lab.run(&["--suite", "scenarios", "--jobs", "1"]).passes_cleanly(), Ran::passed);
 }
+
+/// A plugin whose tool says `yes` when `condition` holds, and that many scenarios which expect it to.
+fn asking(condition: &str, scenarios: usize) -> Lab {
+    let lab = Lab::new();
+    let execute = format!("async () => ({{ content: {condition} ? 'yes' : 'no' }})");
+    let tool = format!("{{ name: 'ask', description: 'Asks.', input: {{ type: 'object' }}, execute: {execute} }}");
+    let scenario = |number| {
+        let step = "{ call: { tool: ask }, expect: { result: { equals: 'yes' } } }";
+        format!("  - {{ name: asks-{number}, env: {{ NUMBER: {number} }}, steps: [{step}] }}\n")
+    };
+    let scenarios: String = (0..scenarios).map(scenario).collect();
+    lab.package(".", json!({}), &setup(&format!("await ctx.tool.transform((tools) => tools.add({tool}));")))
+        .manifest("", &format!("opencode: {{ version: 2.2.5 }}\nscenarios:\n{scenarios}"));
+    lab
+}
+
+const IS_PROBED: &str = "Object.getOwnPropertyNames(globalThis).some((name) => /^__lab[0-9a-f]{6}$/.test(name))";
+
+#[test]
+fn a_scenario_that_only_the_probed_copy_passes_fails() {
+    let ran = asking(IS_PROBED, 1).run(&SCENARIOS).exits(1).says(r#"actual: "no""#);
+    assert!(ran.failed_ids() == ["scenario.asks-0"] && !ran.text.contains("intermittent"), "{}", ran.text);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_scenario_that_only_the_probed_copy_fails_passes_after_eight_tries() {
+    let ran = asking(&format!("!{IS_PROBED}"), 1).run(&SCENARIOS).passes_cleanly().passed("scenario.asks-0");
+    let facts = &ran.report().facts;
+    assert!(facts.notes.iter().any(|note| note.contains("only the probed copy failed it")), "{:?}", facts.notes);
+    ran.says("untuned, try 8");
+}
+
+/// Nothing outlives a trial, so only chance can make equal trials differ. It hides all twelve in one run of 50,000.
+#[test]
+#[ignore = "scripts/test-matrix runs it"]
+fn long_a_scenario_that_fails_now_and_then_is_intermittent() {
+    let lab = asking("Math.random() < 0.5", 12);
+    let ran = lab.run(&SCENARIOS).exits(1);
+    let counted = regex::Regex::new(r"^intermittent, in (\d) of (\d) tries: step 1 \(call ask\)").unwrap();
+    let mut intermittent = 0;
+    for finding in ran.report().facts.results().filter_map(|(_, result)| result.failure()) {
+        let Some(count) = counted.captures(&finding.message) else { continue };
+        assert!(count[1] < count[2] && finding.location.is_some(), "{finding:?}");
+        assert!(!finding.log.as_ref().unwrap().contains("probes"), "{finding:?}");
+        intermittent += 1;
+    }
+    assert!(intermittent > 0, "{}", ran.text);
+}
