@@ -3,7 +3,7 @@ const { isProxy } = require("node:util").types;
 
 const { toString } = Function.prototype;
 
-/** @type {(value: unknown) => value is object} */
+/** @type {(value: unknown) => value is Record<string, any>} */
 const isObject = (value) => typeof value === "object" && value !== null;
 
 /**
