@@ -30,6 +30,15 @@ pub struct Facts {
     pub lost_result: Option<&'static str>,
     /// How to name an entry that the host finds.
     pub entry_remedy: &'static str,
+    /// It skips every package with one of these in its name, because it has that plugin built in.
+    pub skipped_names: &'static [&'static str],
+    /// It moves a tool schema's `$defs` to `definitions`, and leaves the references as they were.
+    pub renames_definitions: bool,
+    /// The providers that get an array with no `items` as it is, and refuse it. The host mends it for the others.
+    pub refuse_bare_arrays: &'static [&'static str],
+    /// The same for a message with no text, and for one with only white space.
+    pub refuse_empty_messages: &'static [&'static str],
+    pub refuse_blank_messages: &'static [&'static str],
     /// The hooks that every supported version calls.
     pub hooks: &'static [&'static str],
     /// Hooks with the first major and minor version that has them.
@@ -65,6 +74,11 @@ const V2: Facts = Facts {
     has_transforms: true,
     lost_result: Some("undefined"),
     entry_remedy: "Name the entry in `main`, `exports[\".\"]` or `exports[\"./server\"]`.",
+    skipped_names: &[],
+    renames_definitions: false,
+    refuse_bare_arrays: &["OpenAI"],
+    refuse_empty_messages: &["Gemini"],
+    refuse_blank_messages: &[],
     hooks: &[
         "session.prompt",
         "session.title",
@@ -124,6 +138,11 @@ const V1: Facts = Facts {
     has_transforms: false,
     lost_result: None,
     entry_remedy: "Export the plugin from the entry. V1 needs `main` or `exports[\"./server\"]`; it does not read `exports[\".\"]`.",
+    skipped_names: &["opencode-openai-codex-auth", "opencode-copilot-auth"],
+    renames_definitions: true,
+    refuse_bare_arrays: &[],
+    refuse_empty_messages: &[],
+    refuse_blank_messages: &["Anthropic"],
     hooks: &[
         "dispose",
         "event",

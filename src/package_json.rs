@@ -23,6 +23,8 @@ pub struct PackageJson {
     pub bin: Value,
     pub exports: Value,
     pub imports: Value,
+    #[serde(rename = "oc-themes", skip_serializing_if = "Value::is_null")]
+    pub themes: Value,
     #[serde(rename = "type")]
     pub module_type: Value,
     /// Values are loose because people keep comments here.

@@ -105,6 +105,8 @@ function note(fate, error, handlerStack) {
   }
 }
 
+const currentScope = () => scopes.getStore();
+
 /** @param {unknown} failure Something that went wrong in this scope, and may explain what is thrown next. */
 function noteFailure(failure) {
   const failures = scopes.getStore()?.failures;
@@ -155,4 +157,4 @@ function noteOwnWords(message) {
   note("raised", error);
 }
 
-module.exports = { link, note, noteFailure, noteOwnWords, own, within };
+module.exports = { currentScope, link, note, noteFailure, noteOwnWords, own, within };

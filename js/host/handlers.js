@@ -1,4 +1,5 @@
 // Sees the handlers that a plugin puts on the process that it shares, and whether one of them ends that process.
+import { noteDeed } from "./deeds.cjs";
 import { onOrder } from "./orders.js";
 import { pluginStack, report } from "./report.cjs";
 
@@ -22,6 +23,7 @@ for (const method of /** @type {const} */ (["on", "once", "addListener", "prepen
       const [event] = values;
       const isNew = (event === "SIGINT" || Object.hasOwn(PROVOKE, event)) && !handled.has(event);
       const stack = isNew && pluginStack();
+      noteDeed("patch", String(event));
       if (stack) {
         handled.add(event);
         firstHandler ??= stack;
@@ -38,6 +40,7 @@ process.exit = new Proxy(process.exit, {
   apply(exit, self, values) {
     // `() => process.exit()` is a tail call, which leaves no frame. The host's own calls have frames of its bundle.
     const isHosts = new Error().stack?.includes("/$bunfs/");
+    noteDeed("patch", "process.exit");
     report({ kind: "exit", stack: pluginStack() ?? (isHosts ? "" : (firstHandler ?? "")) });
     return Reflect.apply(exit, self, values);
   },

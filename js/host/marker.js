@@ -69,6 +69,8 @@ const effect = await import(effectName).catch(() => undefined);
 const toolsBefore = new Map();
 /** @type {Map<string, HostTool>} */
 const toolsAfter = new Map();
+/** @type {WeakMap<object, Record<string, string>>} */
+const variablesBefore = new WeakMap();
 let watchingErrors = false;
 /** @type {number | undefined} When the plugins of the project that is opening began to load. */
 let loadingSince = ownTime();
@@ -79,12 +81,12 @@ onOrder("advance", (text) => void advance(Number(text)));
 /**
  * @param {Position} position
  * @param {string} project
- * @param {string[]} modules
+ * @param {{ modules: string[], manyPlugins: string[] }} evaluated
  */
-function noteLoaded(position, project, modules) {
+function noteLoaded(position, project, evaluated = { modules: [], manyPlugins: [] }) {
   loadingSince ??= ownTime();
   if (position === "first") supplyVariables();
-  report({ kind: "loaded", project, modules, setupMs: Math.max(0, Math.round(ownTime() - loadingSince)) });
+  report({ kind: "loaded", project, ...evaluated, setupMs: Math.max(0, Math.round(ownTime() - loadingSince)) });
   if (position === "last") loadingSince = undefined;
 }
 
@@ -159,11 +161,23 @@ function noteTools(position, project, tools) {
 
 /**
  * @param {Position} position
+ * @param {{ env: Record<string, string> }} command What the hooks of a shell command change.
+ */
+function noteShellVariables(position, command) {
+  const before = variablesBefore.get(command) ?? command.env;
+  const names = Object.keys({ ...before, ...command.env }).filter((name) => before[name] !== command.env?.[name]);
+  if (position === "first") variablesBefore.set(command, { ...command.env });
+  else if (names.length > 0) report({ kind: "variables", names });
+}
+
+/**
+ * @param {Position} position
  * @param {string} hook
- * @param {any} [event]
+ * @param {any} [event] On V1, the hook's output.
  */
 function noteHook(position, hook, event) {
   report({ kind: position === "first" ? "enter" : "leave", hook });
+  if (hook === "shell.env" || hook === "create.before") noteShellVariables(position, event);
   if (position === "last" && hook === "model.request") label(event.headers, event.sessionID, event.agent, event.kind);
   // The host would wait two seconds and more.
   if (position === "last" && hook === "retry" && event.decision.retry) event.decision.delay = 0;
@@ -192,7 +206,7 @@ function noteServers(servers) {
  */
 function setupSteps(position, context, lift) {
   const project = context.location.directory;
-  noteLoaded(position, project, []);
+  noteLoaded(position, project);
   return [
     ...V2_HOOKS.map(([domain, name]) => () => context[domain].hook(name, lift((event) => noteHook(position, name, event)))),
     () => context.tool.transform((editor) => noteTools(position, project, editor.list())),
@@ -222,13 +236,27 @@ export function v2(position) {
   return { id, effect: run };
 }
 
-// V1 logs no success, so an evaluated module that exports something is the evidence that it found a plugin.
-function evaluatedPackages() {
+/**
+ * Whether V1 calls several functions of this module as plugins, so that one can fail and leave the earlier ones running.
+ * @param {Record<string, any>} [exports]
+ */
+function hasManyPlugins(exports = {}) {
+  const all = new Set(Object.values(exports));
+  const isDefinition = typeof exports.default === "object" && (exports.default?.id || exports.default?.server);
+  return !isDefinition && all.size > 1 && [...all].every((value) => typeof (value?.server ?? value) === "function");
+}
+
+/**
+ * V1 logs no success, so an evaluated module that exports something is the evidence that it found a plugin.
+ * @param {string[]} entries The files that it takes from the plugins under test.
+ */
+function evaluatedModules(entries) {
   const { cache } = createRequire(import.meta.url);
   /** @param {string} path */
   const hasExports = (path) => typeof cache[path]?.exports === "function" || Object.keys(cache[path]?.exports ?? {}).length > 0;
-  const modules = Object.keys(cache).filter((path) => path.startsWith("/lab/") && hasExports(path));
-  return [...new Set(modules.map((path) => path.match(/^.*?\/node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? path))];
+  const files = Object.keys(cache).filter((path) => path.startsWith("/lab/") && hasExports(path));
+  const modules = [...new Set(files.map((path) => path.match(/^.*?\/node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? path))];
+  return { modules, manyPlugins: entries.filter((path) => hasManyPlugins(cache[path]?.exports)) };
 }
 
 // V1 prints these as it prints `console.error(error)`, so its output cannot tell the two apart.
@@ -243,13 +271,18 @@ function watchErrors() {
   }
 }
 
-/** @param {Position} position */
-export function v1(position) {
+/**
+ * @param {Position} position
+ * @param {string[]} entries
+ */
+export function v1(position, entries) {
   /** @param {{ directory: string }} input */
   async function server({ directory }) {
     watchErrors();
-    noteLoaded(position, directory, evaluatedPackages());
-    const hooks = Object.fromEntries(V1_HOOKS.map((name) => [name, async () => noteHook(position, name)]));
+    noteLoaded(position, directory, evaluatedModules(entries));
+    /** @type {(name: string) => (input: unknown, output: unknown) => Promise<void>} */
+    const noting = (name) => async (_, output) => noteHook(position, name, output);
+    const hooks = Object.fromEntries(V1_HOOKS.map((name) => [name, noting(name)]));
     /** @param {{ mcp?: Record<string, McpServer>, command?: object, provider?: {} }} settings */
     async function config(settings) {
       supplyToV1(settings);

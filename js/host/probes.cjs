@@ -2,6 +2,7 @@
 // argument back, or what stands for it, and none throws.
 const { constants, openSync, writeSync } = require("node:fs");
 const { isAbsolute, resolve } = require("node:path");
+const { noteDeed } = require("./deeds.cjs");
 const { link, note, noteFailure, own } = require("./errors.cjs");
 const { has, isInstance, isObject, peek } = require("./peek.cjs");
 const { TRIAL, pluginStack, report } = require("./report.cjs");
@@ -70,12 +71,14 @@ function handler(callback, triesOthers) {
  * @param {unknown} written The first argument of a function that is named like one of `node:fs`.
  * @param {boolean} isVague The function's name is also common for other things, so a relative text proves nothing.
  * @param {boolean} onlyReads
+ * @param {boolean} writes
  */
-function path(written, isVague, onlyReads) {
+function path(written, isVague, onlyReads, writes) {
   const untouched = onlyReads && untouchedFile(written);
   if (untouched) return untouched;
   if (typeof written !== "string" || written === "" || written.length > 500 || (isVague && !isAbsolute(written))) return written;
   const whole = isAbsolute(written) ? resolve(written) : resolve(cwd.call(process), written);
+  if (writes) noteDeed("write", whole);
   if (/^\/lab\/work\/(start|projects)\b/.test(whole) && !paths.has(whole) && paths.size < MOST_PATHS) {
     paths.add(whole);
     report({ kind: "path", path: whole, stack: pluginStack() ?? "" });
@@ -92,6 +95,15 @@ function shell(command, program) {
   return command;
 }
 
+/**
+ * @param {unknown} value
+ * @param {string} name The variable of the process that was given that value.
+ */
+function variable(value, name) {
+  noteDeed("set", name);
+  return value;
+}
+
 /** @type {typeof thrown} */
 const made = (error, handled) => thrown(madeByLibrary(error), handled);
 
@@ -99,7 +111,7 @@ const made = (error, handled) => thrown(madeByLibrary(error), handled);
 const skippingMark = (watch) => (value, _mark, ...more) => watch(value, ...more);
 
 const WATCHERS = Object.fromEntries(
-  Object.entries({ caught, handler, made, madeByLibrary, path, shell, thrown }).map(([name, watch]) => [name, skippingMark(watch)]),
+  Object.entries({ caught, handler, made, madeByLibrary, path, shell, thrown, variable }).map(([name, watch]) => [name, skippingMark(watch)]),
 );
 
 /** @param {string} name The global variable of one plugin's probes. */

@@ -1,4 +1,5 @@
 // Watches a plugin's calls of the host's own API, whose refusals it may never look at.
+import { noteDeed } from "./deeds.cjs";
 import { noteFailure, noteOwnWords } from "./errors.cjs";
 import { pluginStack, report } from "./report.cjs";
 
@@ -21,6 +22,7 @@ function asText(value) {
 export function watchedCall(call, method) {
   return (...values) => {
     if (call === "app.log" && values[0]?.body?.level === "error") noteOwnWords(String(values[0].body.message));
+    if (call !== "app.log") noteDeed("call", call);
     const result = method(...values);
     if (!(result instanceof Promise)) return result;
     const stack = pluginStack() ?? "";

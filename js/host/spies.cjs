@@ -1,6 +1,9 @@
-// Sees the failures that reach a plugin by another way than a `catch` of its own.
+// Sees what a plugin asks of the runtime, and the failures that reach it by another way than a `catch` of its own.
 const { EventEmitter } = require("node:events");
-const { note, noteFailure } = require("./errors.cjs");
+const { Socket } = require("node:net");
+const { resolve } = require("node:path");
+const { noteDeed } = require("./deeds.cjs");
+const { currentScope, note, noteFailure } = require("./errors.cjs");
 const { pluginStack, report } = require("./report.cjs");
 
 /** @type {any} */
@@ -14,6 +17,7 @@ const SHELL_WORDS = /^(cd|command|echo|eval|exec|exit|export|false|for|if|case|w
  * @param {string} [searchPath]
  */
 function noteShellProgram(program, searchPath = process.env.PATH) {
+  noteDeed("spawn", program);
   if (bun && !SHELL_WORDS.test(program) && program !== "bun" && !bun.which(program, { PATH: searchPath })) noteMissing(program);
 }
 
@@ -28,7 +32,8 @@ function noteMissing(program) {
 /** @type {ProxyHandler<any>} `node:child_process` ends in these two functions as well. */
 const spawning = {
   apply(spawn, self, values) {
-    const [program, flag, script] = values[0]?.cmd ?? values[0] ?? [];
+    const [program, flag, script, ...more] = values[0]?.cmd ?? values[0] ?? [];
+    noteDeed("spawn", [program, flag, script, ...more].join(" ").trim());
     const first = flag === "-c" && /(^|\/)(ba|da|z)?sh$/.test(program) && /^\s*([\w.+-]+)(\s|$)/.exec(script);
     if (first) noteShellProgram(first[1], (values[0].env ?? values[1]?.env)?.PATH);
     try {
@@ -50,6 +55,41 @@ const fetching = {
     }),
 };
 
+/**
+ * Has a function of the runtime's note a deed before it runs.
+ * @param {any} holder
+ * @param {string} name
+ * @param {import("./deeds.cjs").Kind} deed
+ * @param {(...values: any[]) => unknown} subjectOf Gives no text for a call that is of no interest.
+ */
+function spyOn(holder, name, deed, subjectOf) {
+  /** @type {ProxyHandler<any>} */
+  const noting = {
+    apply(original, self, values) {
+      const subject = subjectOf(...values);
+      if (typeof subject === "string") noteDeed(deed, subject);
+      return Reflect.apply(original, self, values);
+    },
+  };
+  holder[name] = new Proxy(holder[name], noting);
+}
+
+/** @param {unknown[]} values */
+const printed = (...values) => values.filter((value) => typeof value === "string").join(" ");
+
+/** @param {any} resource */
+const hostOf = (resource) => URL.parse(resource instanceof Request ? resource.url : resource)?.hostname;
+
+function watchDeeds() {
+  for (const level of ["log", "info", "debug", "warn", "error"]) spyOn(console, level, "print", printed);
+  for (const stream of [process.stdout, process.stderr]) spyOn(stream, "write", "print", (text) => printed(text));
+  spyOn(globalThis, "fetch", "dial", (resource) => (typeof resource === "symbol" ? undefined : hostOf(resource)));
+  spyOn(Socket.prototype, "connect", "dial", (target, host) => (Array.isArray(target) ? target[0] : target)?.host ?? host);
+  for (const name of ["serve", "listen"]) spyOn(bun, name, "listen", (options) => `${options?.port}`);
+  spyOn(bun, "write", "write", (path) => (typeof path === "string" ? resolve(path) : undefined));
+  spyOn(Math, "random", "draw", () => (currentScope()?.name.startsWith("tool ") ? "" : undefined));
+}
+
 function watchHost() {
   bun.spawn = new Proxy(bun.spawn, spawning);
   bun.spawnSync = new Proxy(bun.spawnSync, spawning);
@@ -63,6 +103,9 @@ function watchHost() {
   process.on("uncaughtExceptionMonitor", (error) => note("raised", error));
 }
 
-if (bun) watchHost();
+if (bun) {
+  watchHost();
+  watchDeeds();
+}
 
 module.exports = { noteShellProgram };

@@ -2,6 +2,7 @@
 // marker imports the same module and puts a watcher around its function; the last one takes the agent's orders.
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { noteFunction } from "./deeds.cjs";
 import { onOrder } from "./orders.js";
 import { KEPT } from "./report.cjs";
 import { Watcher, tell, tour, watchStrayErrors } from "./terminal-watch.js";
@@ -32,7 +33,14 @@ import "./timers.js";
  * @property {(watcher: Watcher, start: (...values: any[]) => unknown, context: any, ...more: unknown[]) => unknown} start
  * @property {(context: any) => Controls} controls
  */
-/** @typedef {{ name: string, package: string, root: string }} Installed */
+/**
+ * @typedef {object} Installed
+ * @property {string} name
+ * @property {string} package
+ * @property {string} root
+ * @property {string | null} specifier What the host imports, if it finds any code.
+ * @property {string[]} themes The names of its themes, if the package has nothing else.
+ */
 /** @typedef {{ id: number, action: string, name: string, pluginId: string }} Order */
 
 /** A command may have handed the terminal to another program, and then nothing is drawn. */
@@ -40,6 +48,24 @@ const LONGEST_DRAWING_MS = 2000;
 
 /** @type {Watcher[]} */
 const watchers = [];
+/** @type {((context: any) => Promise<void>)[]} For the last marker, by when the host has installed every theme. */
+const themeChecks = [];
+
+/**
+ * A package of themes has no function to watch, so the host's list of themes stands for its setup.
+ * @param {Watcher} watcher
+ * @param {Installed} installed
+ */
+function adoptThemes(watcher, installed) {
+  watcher.tell({ type: "imported", id: installed.package, forms: { v1: true, v2: false } });
+  /** @param {{ has(name: string): boolean }} listed */
+  const check = (listed) => {
+    const missing = installed.themes.filter((theme) => !listed.has(theme));
+    if (missing.length > 0) throw new Error(`the host did not install the theme ${missing.join(", ")}`);
+  };
+  // The watcher has told of the error.
+  themeChecks.push(({ theme }) => watcher.call({ kind: "setup" }, async () => check(theme)).catch(() => {}));
+}
 
 /**
  * @param {Dialect} dialect
@@ -47,13 +73,15 @@ const watchers = [];
  * @param {Installed} installed
  */
 async function adopt(dialect, watcher, installed) {
+  const { specifier } = installed;
+  if (specifier === null) return installed.themes.length > 0 ? adoptThemes(watcher, installed) : undefined;
   // An author may freeze the definition, and then no watcher could be put in it.
   const { freeze } = Object;
   Object.freeze = (/** @type {any} */ value) => (typeof value?.[dialect.entry] === "function" && "id" in value ? value : freeze(value));
   /** @type {Record<string, any> | undefined} */
   let plugin;
   try {
-    const load = async () => import(Reflect.get(globalThis, "Bun").resolveSync(`${installed.package}/tui`, installed.root));
+    const load = async () => import(Reflect.get(globalThis, "Bun").resolveSync(specifier, installed.root));
     plugin = (await watcher.call({ kind: "import" }, load)).default;
   } catch {
     return;
@@ -66,6 +94,7 @@ async function adopt(dialect, watcher, installed) {
   watcher.tell({ type: "imported", id, forms });
   const start = plugin?.[dialect.entry];
   if (!plugin || typeof start !== "function") return;
+  noteFunction("setup", start);
   /** @type {(context: unknown, ...more: unknown[]) => unknown} */
   const value = (context, ...more) => dialect.start(watcher, start.bind(plugin), context, ...more);
   if (!Reflect.defineProperty(plugin, dialect.entry, { value })) watcher.tell({ type: "unwatchable" });
@@ -159,6 +188,7 @@ export function last(dialect) {
   const start = async (/** @type {unknown} */ context) => {
     if (!controls) onOrder("terminal", take);
     controls = dialect.controls(context);
+    if (dialect.entry === "tui") await Promise.all(themeChecks.map((check) => check(context)));
     tell({ type: "ready" });
   };
   return { id: "lab-ci.terminal.last", [dialect.entry]: start };

@@ -1,6 +1,7 @@
 // Watches the code that a plugin gives the terminal interface. The host hides most of what goes wrong there: it shows a
 // toast for a few seconds, or writes to a console that nobody opens.
 import { ownTime } from "./clock.js";
+import { noteDeed } from "./deeds.cjs";
 import { within } from "./errors.cjs";
 import { isObject } from "./peek.cjs";
 import { KEPT, report } from "./report.cjs";
@@ -86,6 +87,12 @@ export class Watcher {
     this.#registered.add(key);
   }
 
+  /** @param {Place} place */
+  #register(place) {
+    this.tellOnce({ type: "registered", place });
+    noteDeed("define", `${place.kind} ${place.name ?? ""}`.trim());
+  }
+
   /**
    * @param {Place} place
    * @param {unknown} error
@@ -138,7 +145,7 @@ export class Watcher {
    */
   watched(place, callback) {
     if (typeof callback !== "function") return callback;
-    this.tellOnce({ type: "registered", place });
+    this.#register(place);
     return (...values) => this.call(place, () => callback(...values));
   }
 
@@ -151,7 +158,7 @@ export class Watcher {
    */
   drawn(place, render, refusesText) {
     if (typeof render !== "function") return render;
-    this.tellOnce({ type: "registered", place });
+    this.#register(place);
     return (...values) => {
       // The lab opens a route with no data, where the plugin itself might always give some.
       let lacksData = false;

@@ -1,5 +1,6 @@
 // Tells the agent of the timers that plugins set, so that it can wait for what they do later.
 import { track } from "./advance.js";
+import { noteDeed } from "./deeds.cjs";
 import { pluginStack, report } from "./report.cjs";
 
 /** A trial outlasts a shorter one anyway, and the host sets many, for each of which a stack would be taken. */
@@ -19,7 +20,8 @@ const setting = (repeats) => ({
     const stack = delayMs >= SHORTEST_MS && delayMs < 2 ** 31 && count < MOST_REPORTED && pluginStack();
     if (stack) {
       ids.set(Object(timer), ++count);
-      report({ kind: "timer", id: count, delayMs, setAtMs: Date.now() });
+      report({ kind: "timer", id: count, delayMs, repeats, setAtMs: Date.now() });
+      noteDeed("wait", "");
       track({ timer, delayMs, repeats, fire: () => values[0].apply(timer, values.slice(2)) }, stack);
     }
     return timer;

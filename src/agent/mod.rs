@@ -30,6 +30,7 @@ mod terminal;
 mod trial;
 mod vendor_trial;
 mod visits;
+mod waiting;
 mod watch;
 mod web;
 

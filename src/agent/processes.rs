@@ -151,6 +151,10 @@ pub fn abandon(ids: Range<i32>) {
     ABANDONED.lock().unwrap().push(ids);
 }
 
+pub fn any_alive(ids: Range<i32>) -> bool {
+    all_processes().into_iter().flatten().flatten().any(|process| ids.contains(&process.pid) && process.is_alive())
+}
+
 /// The TCP ports that anything in the sandbox listens on.
 pub fn listening_ports() -> BTreeSet<u16> {
     let sockets = procfs::net::tcp().into_iter().chain(procfs::net::tcp6()).flatten();

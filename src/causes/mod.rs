@@ -10,6 +10,7 @@ use crate::pattern;
 use crate::protocol::paths;
 use crate::protocol::thrown::{Fate, Frame, Origin, Sighting, Thrown};
 use display::normalised;
+pub use wording::error_in_result;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -168,7 +169,16 @@ impl Fault {
 
     /// Those of the cause first.
     pub fn frames(&self) -> Vec<Frame> {
-        self.behind.iter().chain([&self.error]).flat_map(|error| error.frames.clone()).collect()
+        let of_stacks = self.behind.iter().chain([&self.error]).flat_map(|error| error.frames.clone());
+        of_stacks.chain(self.failed_import()).collect()
+    }
+
+    /// A static import fails before any code runs, so it has no stack.
+    fn failed_import(&self) -> Option<Frame> {
+        let (Cause::MissingFile(name) | Cause::MissingPackage(name)) = &self.cause else { return None };
+        let importer = crate::pattern!(r" from '?(/[^'\s]+)").captures(&self.root().message);
+        let pattern = format!(r#"\b(from|import|require)[\s(]*["']{}["'/]"#, regex::escape(name));
+        Some(Frame::seeking(pattern, importer.and_then(|found| found.get(1)).map_or("", |file| file.as_str())))
     }
 
     /// Equal for one cause, wherever it is met and however it is wrapped.

@@ -61,6 +61,18 @@ const TABLE: &[(&str, Make)] = &[
     ),
 ];
 
+/// A tool's result, if all that it says is that the tool could not do its job. Nothing but its words can show that.
+pub fn error_in_result(result: &str) -> Option<&str> {
+    /// Help and reports are longer, and may well name an error or a key.
+    const LONGEST: usize = 400;
+    let says_so = crate::pattern!(concat!(
+        r#"(?i)^\W{0,4}(error|failed|failure)(:| [a-z]+ing\b| to\b)|^\{\s*"(success|ok)":\s*false|^\{\s*"error":\s*["{]"#,
+        r"|^.{0,80}(key|token|credentials?)\b[^\n.]{0,30}\b(not (set|configured|found)|is (missing|required))",
+        r"|^.{0,40}\b(missing|no) \w*[ _]?(api[ _]key|token|credentials)\b",
+    ));
+    Some(result.trim()).filter(|text| text.len() <= LONGEST && says_so.is_match(text))
+}
+
 /// Takes an error as a stack's first line has it: with its class in front, where that is known.
 pub fn cause_of(text: &str) -> Option<Cause> {
     static COMPILED: LazyLock<Vec<Regex>> =

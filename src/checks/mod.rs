@@ -7,6 +7,7 @@ mod join;
 pub mod layout;
 mod model;
 pub mod online;
+pub mod own_state;
 pub mod package;
 mod process;
 pub mod registry;
@@ -24,7 +25,6 @@ use crate::protocol::trial::Depth;
 use crate::report::SkipKind;
 pub use family::Family;
 pub use join::{Results, blocker};
-pub use runtime::plugins_active::no_v2_form;
 pub use view::{Member, SecondProject, Study, View};
 
 pub const SERVER_BOOT: &About = &runtime::server_boot::CHECK.about;
@@ -171,8 +171,10 @@ impl Issue {
         Issue { key: key.into(), ..self }
     }
 
-    fn at(self, frames: &[Frame]) -> Issue {
-        Issue { frames: frames.to_vec(), ..self }
+    /// The first of all its frames that lies in the plugin's own code gives its place.
+    fn at(mut self, frames: &[Frame]) -> Issue {
+        self.frames.extend_from_slice(frames);
+        self
     }
 
     fn certain(self) -> Issue {
@@ -213,6 +215,14 @@ impl Outcome {
     fn certain(self) -> Outcome {
         match self {
             Outcome::Found(issues) => Outcome::Found(issues.into_iter().map(Issue::certain).collect()),
+            other => other,
+        }
+    }
+
+    /// For a check whose issues all lie in one place, unless they have a better one.
+    fn at(self, frames: &[Frame]) -> Outcome {
+        match self {
+            Outcome::Found(issues) => Outcome::Found(issues.into_iter().map(|issue| issue.at(frames)).collect()),
             other => other,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::View;
+use super::{View, own_state};
 use crate::causes::display;
 use crate::pattern;
 use crate::protocol::observation::Observation;
@@ -62,11 +62,23 @@ impl View<'_> {
         all.filter(move |(at, path)| *at == place && !usual.contains(&display::normalised(path))).map(|(_, path)| path)
     }
 
+    fn is_own_state(&self, path: &str) -> bool {
+        self.members.iter().any(|member| own_state::is_own(path, &member.entry.package))
+    }
+
+    /// What the plugins keep in places of their own, and where any program may.
+    pub fn own_state(&self) -> Vec<String> {
+        let elsewhere = self.writes(Place::Project).chain(self.writes(Place::Outside));
+        let own = elsewhere.filter(|path| self.is_own_state(path) || path.starts_with(".opencode/"));
+        self.writes(Place::State).chain(own).collect()
+    }
+
+    /// A plugin's own state counts only under `--strict`, or beside a list that lacks it.
     pub(super) fn undeclared_writes(&self, place: Place) -> impl Iterator<Item = String> {
         let declared = self
             .members
             .iter()
-            .flat_map(|it| &it.declared.expected_writes)
+            .flat_map(|member| member.declared.expected_writes.iter().flatten())
             .map(String::as_str)
             .chain([".opencode", "AGENTS.md"]);
         let covers = |pattern: &str, path: &str| {
@@ -75,6 +87,11 @@ impl View<'_> {
             Path::new(pattern).starts_with(path)
                 || Path::new(path).ancestors().any(|it| super::view::glob_matches(pattern, &it.to_string_lossy()))
         };
-        self.writes(place).filter(move |path| !declared.clone().any(|pattern| covers(pattern, path)))
+        let is_only_listed = |path: &str| {
+            let mut listless = self.members.iter().filter(|member| member.declared.expected_writes.is_none());
+            !self.is_strict && listless.any(|member| own_state::is_own(path, &member.entry.package))
+        };
+        self.writes(place)
+            .filter(move |path| !is_only_listed(path) && !declared.clone().any(|pattern| covers(pattern, path)))
     }
 }

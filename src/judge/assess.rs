@@ -9,7 +9,9 @@ use itertools::Itertools;
 use super::{Answer, Finished, Judge, control};
 use crate::causes::display::normalised;
 use crate::checks::{Issue, Judged, Member, Results, SERVER_BOOT, SecondProject, Severity, Study, View, registry};
+use crate::host::{Generation, HostVersion};
 use crate::plan::Setup;
+use crate::protocol::inside::Gave;
 use crate::protocol::observation::VisitSeen;
 use crate::protocol::steps::{StepKind, Steps};
 use crate::protocol::trial::{Depth, PluginEntry};
@@ -44,7 +46,10 @@ impl Assessment {
     }
 
     pub fn is_active(&self, plugin: &str) -> bool {
-        is_active(&self.trial, plugin)
+        // From outside, a plugin whose first export failed looks like one whose last did.
+        let has_no_hooks = |study: &Rc<Finished>| study.seen.inside.export_that_gave(Gave::Hooks).is_none();
+        let has_error = self.visit().and_then(|visit| visit.states.get(plugin)?.error()).is_some();
+        is_active(&self.trial, plugin) && !(has_error && self.study.as_ref().is_some_and(has_no_hooks))
     }
 
     pub fn leaves_host_usable(&self) -> bool {
@@ -110,6 +115,7 @@ impl<'a> Judge<'a> {
             declared: &self.planner.manifest.plugin(&entry.name).declared,
             entry: entry.clone(),
             optional_packages: package.optional_dependencies.keys().chain(optional_peers).cloned().collect(),
+            has_terminal_part: self.planner.has_terminal_part(&entry.name, &HostVersion::default_of(Generation::V2)),
             alone: None,
             study: Study::NotPlanned,
         }
@@ -126,6 +132,7 @@ impl<'a> Judge<'a> {
             host: setup.host,
             depth: setup.depth,
             has_manifest: self.planner.manifest.origin.is_some(),
+            is_strict: self.strict,
             members,
             seen: &trial.seen,
             control: &control.seen,
@@ -182,7 +189,7 @@ impl<'a> Judge<'a> {
         };
         let members = members.iter().map(studied).collect_vec();
         let mut assessment =
-            Assessment::new(self.judge_briefly(setup, &members, &trial, &control)?, &trial, &control, None);
+            Assessment::new(self.judge_briefly(setup, &members, &trial, &control)?, &trial, &control, study.as_ref());
         if let Some([first, first_control]) = first_pass.as_ref().filter(|_| !members.is_empty()) {
             let checks = |tried: &Rc<Finished>| {
                 let control = if tried.planned.trial.tuned { first_control } else { &control };

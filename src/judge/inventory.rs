@@ -4,15 +4,18 @@ use itertools::Itertools;
 
 use super::Judge;
 use super::assess::Assessment;
-use crate::causes::{Cause, Fault, display};
-use crate::checks::writes::Place;
-use crate::checks::{Family, vendor};
+use crate::causes::{Cause, Fault, display, error_in_result};
+use crate::checks::{Family, own_state, vendor};
+use crate::generation::v2_counterpart;
 use crate::plan::Setup;
-use crate::protocol::observation::{Attempt, Ending, Kind, Observation, PluginState, VisitSeen};
+use crate::protocol::inside::Inside;
+use crate::protocol::observation::{Attempt, CallSeen, Ending, Kind, Observation, PluginState, VisitSeen};
 use crate::protocol::steps::{Gap, GapKind};
 use crate::protocol::trial::{Depth, PluginEntry};
 use crate::report::{HookEntry, Inventory, ToolEntry};
 use crate::stage::entry;
+
+const MOST_LISTED: usize = 50;
 
 impl Judge<'_> {
     pub(super) fn inventory(&self, setup: &Setup, plugin: &PluginEntry, assessment: &Assessment) -> Option<Inventory> {
@@ -21,7 +24,13 @@ impl Judge<'_> {
         // The probed copy took the most steps.
         let study =
             assessment.study.as_ref().filter(|study| study.seen.visits.first().is_some_and(|it| it.is_active(name)));
-        let view = self.view(setup, &[], study.unwrap_or(&assessment.trial), &assessment.control);
+        let members = [self.member(plugin)];
+        let view_of = |trial| self.view(setup, &members, trial, &assessment.control);
+        let view = view_of(study.unwrap_or(&assessment.trial));
+        let views = [&assessment.trial].into_iter().chain(study).chain(&assessment.vendor).map(|trial| view_of(trial));
+        let views = views.collect_vec();
+        let state = views.iter().flat_map(|view| view.own_state()).unique().sorted().collect_vec();
+        let lasting = state.iter().filter(|path| !path.starts_with('/'));
         let (visit, control, built) =
             (view.visit(), assessment.control.seen.visits.first()?, &self.planner.built[name]);
         let added = |kind: Kind| {
@@ -33,9 +42,7 @@ impl Judge<'_> {
         let tarball = built.packaging.tarball.iter();
         let other_parts = tarball.clone().flat_map(entry::other_parts);
         let mut gaps = other_parts.map(|part| Gap::new(GapKind::Entry, part, "the lab starts no window")).collect_vec();
-        if !self.selection.families.contains(&Family::Terminal)
-            && tarball.clone().any(|it| entry::terminal_entry(it).is_some())
-        {
+        if !self.selection.families.contains(&Family::Terminal) && self.planner.has_terminal_part(name, setup.host) {
             gaps.push(Gap::new(GapKind::Entry, "./tui", "the terminal suite was not selected"));
         }
         if setup.depth == Depth::Load {
@@ -73,7 +80,7 @@ impl Judge<'_> {
         Some(Inventory {
             plugin: name.clone(),
             host: setup.host.to_string(),
-            id: if let Some(PluginState::Active { id }) = untouched.states.get(name) { id.clone() } else { None },
+            id: if let Some(PluginState::Active { id, .. }) = untouched.states.get(name) { id.clone() } else { None },
             tools: tools.map(|tool| ToolEntry { id: tool.id.clone(), code_mode: !tool.code_path.is_empty() }).collect(),
             commands: added(Kind::Command),
             agents: added(Kind::Agent),
@@ -93,18 +100,53 @@ impl Judge<'_> {
                 .zip(first_request(control))
                 .map(|(with, without)| with as i64 - without as i64),
             installed_bytes: tarball.flat_map(|it| it.sizes.values().copied()).chain(dependency_bytes).sum(),
-            state: view.writes(Place::State).take(50).collect(),
+            hosts: views
+                .iter()
+                .flat_map(|view| view.new_destinations())
+                .unique()
+                .sorted()
+                .take(MOST_LISTED)
+                .cloned()
+                .collect(),
+            keeps_state_in: lasting
+                .map(|path| own_state::root_of(path).to_owned())
+                .unique()
+                .take(MOST_LISTED)
+                .collect(),
+            state: state.iter().take(MOST_LISTED).cloned().collect(),
+            shell_variables: view.seen.hooked_variables.iter().take(MOST_LISTED).cloned().collect(),
+            in_v2: self.porting(name, &view.seen.inside, visit),
             not_exercised: gaps.iter().map(Gap::sentence).collect(),
-            toasts: view.seen.inside.toasts.iter().map(|toast| toast.line()).unique().take(20).collect(),
+            toasts: (views.iter().flat_map(|view| &view.seen.inside.toasts))
+                .sorted_by_key(|toast| toast.variant != "error")
+                .map(|toast| toast.line())
+                .unique_by(|line| display::normalised(line))
+                .take(20)
+                .collect(),
             gaps,
             terminal: None,
         })
+    }
+
+    /// For a plugin that has no V2 form: what takes the place of each thing that it uses.
+    fn porting(&self, plugin: &str, inside: &Inside, visit: &VisitSeen) -> Vec<String> {
+        let tables = [("tool", !visit.registered.tools.is_empty()), ("auth", !inside.providers.is_empty())];
+        let tables = tables.into_iter().filter_map(|(name, is_used)| is_used.then_some(name));
+        let is_v1_only = self.planner.forms.get(plugin).is_some_and(|forms| !forms.v2);
+        let used = inside.hooks.keys().map(String::as_str).chain(tables).filter(|_| is_v1_only);
+        used.filter_map(|hook| Some(format!("{hook}: {}", v2_counterpart(hook)?))).collect()
     }
 }
 
 /// Tools and commands that never ran to a result, and hooks that never fired.
 fn unfinished(seen: &Observation, visit: &VisitSeen) -> Vec<Gap> {
-    let calls = visit.calls.iter().filter(|call| !call.harmless).map(|call| (GapKind::Tool, &call.tool, &call.attempt));
+    let own = visit.calls.iter().filter(|call| !call.harmless);
+    let as_it_went = |call: &CallSeen| match error_in_result(&call.result) {
+        Some(error) => Attempt { ending: Ending::Failed(error.to_owned()), ..call.attempt.clone() },
+        None => call.attempt.clone(),
+    };
+    let calls = own.map(|call| (&call.tool, as_it_went(call))).collect_vec();
+    let calls = calls.iter().map(|(tool, attempt)| (GapKind::Tool, *tool, attempt));
     let attempts =
         calls.chain(visit.commands.iter().map(|(name, attempt)| (GapKind::Command, name, attempt))).collect_vec();
     // On V1 a hook can keep a command from the model only by throwing.
@@ -133,5 +175,7 @@ fn unfinished(seen: &Observation, visit: &VisitSeen) -> Vec<Gap> {
         .iter()
         .filter(|(_, fired)| !**fired)
         .map(|(name, _)| Gap::new(GapKind::Hook, name, "it never fired"));
-    visit.gaps.iter().cloned().chain(stopped).chain(silent).collect()
+    let uncalled = seen.inside.handlers.iter().filter(|(_, has_run)| !**has_run);
+    let uncalled = uncalled.map(|(name, _)| Gap::new(GapKind::Handler, name, "nothing that the lab does calls it"));
+    visit.gaps.iter().cloned().chain(stopped).chain(silent).chain(uncalled).collect()
 }

@@ -7,7 +7,7 @@ use super::assess::Assessment;
 use super::{Answer, Finished, Judge, Needs, Row, Verdicts};
 use crate::causes::display;
 use crate::checks::invocations::{UnderServe, acp_exchange, loads_in_node, run_completes, run_keeps_writes};
-use crate::checks::{About, Family, Judged, Member, Outcome, QUIET_OUTPUT, blocker};
+use crate::checks::{About, Family, Judged, Member, Outcome, QUIET_OUTPUT, Study, blocker};
 use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::plan::Setup;
@@ -63,8 +63,11 @@ impl Judge<'_> {
         let (setup, member) = (whole.with(vec![entry.clone()]), self.member(entry));
         let assessment = self.assess(&setup, std::slice::from_ref(&member), &[])?;
         let answer_in = |trial: &Finished| trial.seen.visits.first().map(|visit| visit.model.answer.clone());
+        let study = assessment.study.as_ref().map_or(Study::NotPlanned, |study| Study::Seen(&study.seen.inside));
+        let studied = [Member { study, ..member.clone() }];
         let served = UnderServe {
             member: &member,
+            view: self.view(&setup, &studied, &assessment.trial, &assessment.control),
             has_printed: assessment
                 .judged
                 .iter()
@@ -138,7 +141,7 @@ impl Judge<'_> {
         let mut all = vec![(&run_completes::ABOUT, outcome, Some(run.clone()))];
         if has_ended && has_hook(case.of_server(), |hook| hook == "event") {
             let (lost, trial) = self.lost_writes(case, run)?;
-            all.push((&run_keeps_writes::ABOUT, run_keeps_writes::judge(&lost), Some(trial)));
+            all.push((&run_keeps_writes::ABOUT, run_keeps_writes::judge(&lost, &case.served), Some(trial)));
         }
         Ok(all)
     }

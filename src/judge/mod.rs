@@ -6,7 +6,6 @@ mod authored;
 mod configs;
 pub mod control;
 mod foresight;
-mod forms;
 mod inventory;
 mod invocations;
 mod layouts;
@@ -40,6 +39,8 @@ pub struct Judge<'a> {
     planner: &'a Planner<'a>,
     selection: &'a Selection<'a>,
     isolate: bool,
+    /// What is otherwise only listed is a finding.
+    strict: bool,
     /// Why `--online` cannot run, if it cannot.
     no_provider: Option<&'a str>,
     done: HashMap<String, Rc<Finished>>,
@@ -61,7 +62,12 @@ impl<'a> Judge<'a> {
         isolate: bool,
         no_provider: Option<&'a str>,
     ) -> Judge<'a> {
-        Judge { planner, selection, isolate, no_provider, done: HashMap::new(), assessed: RefCell::default() }
+        let (done, assessed) = Default::default();
+        Judge { planner, selection, isolate, strict: false, no_provider, done, assessed }
+    }
+
+    pub fn strict(self, strict: bool) -> Judge<'a> {
+        Judge { strict, ..self }
     }
 
     pub fn accept(&mut self, finished: Finished) {
@@ -126,7 +132,7 @@ impl<'a> Judge<'a> {
     }
 
     fn answers(&self, work: &[(HostVersion, Vec<Unit>)]) -> Vec<Answer<Verdicts>> {
-        let mut answers = self.planner.forms.keys().map(|plugin| self.missing_form(plugin)).collect_vec();
+        let mut answers = Vec::new();
         for (host, units) in work {
             answers.extend(units.iter().map(|unit| match *unit {
                 Unit::Config(config) => self.on_every_surface(host, config),

@@ -12,6 +12,8 @@ use crate::report::SkipKind;
 const MOST_TRIES: usize = 8;
 /// For when something else already explains the failure: the tuning, or a deadline that was only half as long.
 const FEW_TRIES: usize = 4;
+/// For all the repeats of one trial. A plugin with dozens of commands would otherwise keep its author waiting.
+const MOST_REPEATING_MS: u64 = 150_000;
 
 /// What the checks say of a trial, or of a repeat of it.
 pub(super) type Checks<'c> = &'c dyn Fn(&Rc<Finished>) -> Answer<Vec<Judged>>;
@@ -106,13 +108,14 @@ impl Judge<'_> {
         }
     }
 
-    /// Until that check has both failed and not, or the trial has run `most` times.
+    /// Until that check has both failed and not, or the trial has run `most` times. A long trial gets fewer, but two.
     fn repeat(&self, check: &Judged, trial: &Rc<Finished>, most: usize, checks: Checks) -> Answer<Tries> {
         let failure_in = |trial: &Rc<Finished>| {
             Ok(checks(trial)?.into_iter().find(|judged| judged.about.id == check.about.id && judged.fails()))
         };
         let mut tries = Tries(vec![failure_in(trial)?]);
-        let repeats = (2..=most).map(|number| trial.planned.again(number)).collect_vec();
+        let affordable = (MOST_REPEATING_MS / trial.duration_ms.max(1)).max(1) as usize;
+        let repeats = (2..=most).take(affordable).map(|number| trial.planned.again(number)).collect_vec();
         for (index, planned) in repeats.iter().enumerate() {
             let next = repeats.get(index + 1).cloned();
             let again = self.need(planned.clone()).map_err(|needs| needs.and_likely(next))?;

@@ -109,9 +109,9 @@ pub struct PluginFile {
     pub options: JsonObject,
     #[serde(default)]
     pub expect_tools: Vec<String>,
-    /// Files, folders or globs that the plugin may write: in the project, or starting with `~/` or `/`.
-    #[serde(default)]
-    pub expected_writes: Vec<String>,
+    /// Files, folders or globs that the plugin may write: in the project, or starting with `~/` or `/`. Without this
+    /// key, what it keeps in a folder of its own is only listed.
+    pub expected_writes: Option<Vec<String>>,
     /// Extension modules.
     #[serde(default)]
     pub tests: Vec<String>,
@@ -238,8 +238,8 @@ impl Capabilities {
 pub struct Allow {
     /// Parts of lines that it prints.
     pub output: Vec<String>,
-    /// Host names and addresses that it calls.
-    pub hosts: Vec<String>,
+    /// Host names and addresses that it calls. Without this key they are only listed; with it, any other warns.
+    pub hosts: Option<Vec<String>>,
     /// Built-in tools, commands and agents that it replaces or removes.
     pub builtins: Vec<String>,
     /// Hook names that the lab does not know.
@@ -282,8 +282,12 @@ pub struct Allow {
     pub swallowed: Vec<String>,
     /// Parts of the names of SDK calls that it expects the host to reject.
     pub sdk_calls: Vec<String>,
-    /// It replaces `output.args`, though a V1 host ignores that.
+    /// It replaces a field of a hook's output, such as `output.args`, though a V1 host ignores that.
     pub replaced_args: bool,
+    /// It does nothing until its user has set it up.
+    pub idle: bool,
+    /// Its tools, commands or hooks wait for something that the lab does not do.
+    pub waits: bool,
     /// It works in the folder where OpenCode was started.
     pub cwd: bool,
     /// Its setup takes over two seconds.

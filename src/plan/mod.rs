@@ -7,7 +7,7 @@ mod surfaces;
 pub mod vendor;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
@@ -19,7 +19,7 @@ use crate::protocol::scenario::Step;
 use crate::protocol::steps::{StepKind, Steps};
 use crate::protocol::trial::{Depth, Entry, Extension, ExtensionPlugin, PluginEntry, SupportFile, Trial, Visit, Work};
 use crate::protocol::{JsonObject, paths};
-use crate::stage::entry::EntryPoint;
+use crate::stage::entry::{self, EntryPoint};
 
 #[derive(Clone)]
 pub struct Planned {
@@ -112,7 +112,9 @@ impl<'a> Planner<'a> {
 
     fn installed(&self, name: &str, options: &JsonObject) -> Option<PluginEntry> {
         let packaging = &self.built.get(name)?.packaging;
-        let (package, declared) = (&packaging.installable()?.package, &packaging.declared);
+        let tarball = packaging.installable()?;
+        let (package, declared) = (&tarball.package, &packaging.declared);
+        let theme_name = |file: &String| Some(Path::new(file).file_stem()?.to_string_lossy().into_owned());
         // The host's cache is keyed by name and version, which two sources may share.
         let same_spec = |it: &&Built| {
             it.packaging
@@ -129,8 +131,10 @@ impl<'a> Planner<'a> {
             package: package.name.clone(),
             version: if twins == 0 { package.version.clone() } else { format!("{}-{twins}", package.version) },
             shim: if let EntryPoint::Shimmed { file, .. } = packaging.entry()? { Some(file) } else { None },
+            v1_file: entry::v1_entry(tarball),
+            v1_terminal_file: entry::v1_terminal_entry(tarball),
+            themes: entry::only_themes(tarball).iter().filter_map(theme_name).collect(),
             options: options.clone(),
-
             tools: declared.tools.clone(),
             commands: declared.commands.clone(),
             daemons: declared.daemons.clone(),
@@ -266,7 +270,7 @@ impl<'a> Planner<'a> {
                 package_dir: paths::installed_package(name, &entry.package),
                 capabilities: declared.capabilities.by_name(),
                 tools: declared.expect_tools.clone(),
-                expected_writes: declared.expected_writes.clone(),
+                expected_writes: declared.expected_writes.clone().unwrap_or_default(),
                 entry,
             })
         };

@@ -12,9 +12,16 @@ impl Planner<'_> {
         self.built.get(plugin).is_some_and(|built| matches!(built.packaging.entry(), Some(EntryPoint::Terminal(_))))
     }
 
-    /// `None` for a plugin that could not be packaged, or that has no `./tui` entry.
-    pub fn terminal_entry(&self, name: &str, options: &JsonObject) -> Option<PluginEntry> {
-        entry::terminal_entry(self.built.get(name)?.packaging.installable()?)?;
+    /// A package with nothing else is given to any interface, which then says what it makes of it.
+    pub fn has_terminal_part(&self, name: &str, host: &HostVersion) -> bool {
+        let tarball = self.built.get(name).and_then(|built| built.packaging.installable());
+        tarball
+            .is_some_and(|tarball| self.is_terminal_only(name) || entry::has_terminal_part(tarball, host.generation()))
+    }
+
+    /// `None` for a plugin that could not be packaged, or that has no terminal part for that host.
+    pub fn terminal_entry(&self, name: &str, host: &HostVersion, options: &JsonObject) -> Option<PluginEntry> {
+        self.has_terminal_part(name, host).then_some(())?;
         // A shim stands in for the server's entry only.
         Some(PluginEntry { shim: None, ..self.installed(name, options)? })
     }
@@ -22,7 +29,7 @@ impl Planner<'_> {
     /// The members whose terminal parts that host is given.
     pub fn terminal_entries(&self, host: &HostVersion, config: &Config) -> Vec<PluginEntry> {
         let members = config.members.iter().filter(|(name, _)| self.has_form(name, host));
-        members.filter_map(|(name, options)| self.terminal_entry(name, options)).collect()
+        members.filter_map(|(name, options)| self.terminal_entry(name, host, options)).collect()
     }
 
     /// `server` holds the plugin's own server part, if it has one. With no plugin, this is the control.
@@ -48,10 +55,8 @@ impl Planner<'_> {
 
     /// `None` unless the one plugin of `setup` has an entry that is plain JavaScript.
     pub fn in_node(&self, setup: &Setup) -> Option<Planned> {
-        let plugin = setup.plugins.first()?;
-        let packaged = || entry::v1_entry(self.built[&plugin.name].packaging.tarball.as_ref()?);
-        let file = plugin.shim.clone().or(plugin.local_file.clone()).or_else(packaged)?;
-        let work = Work::InNode(format!("{}/{file}", plugin.package_folder()));
+        let file = setup.plugins.first()?.v1_path()?;
+        let work = Work::InNode(file.clone());
         let trial =
             Trial { work, timeouts: self.manifest.timeouts, ..self.trial(setup, true, vec![setup.visit(Depth::Load)]) };
         crate::pattern!(r"\.[cm]?js$").is_match(&file).then(|| planned(format!("{} in Node", setup.name()), trial))

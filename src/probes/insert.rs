@@ -240,7 +240,8 @@ impl Planner<'_> {
                 let is_vague = ["open", "file", "exists"].contains(&name) || self.may_be_of_a_handle(callee);
                 let reads = pattern!(r"^(readFile|createReadStream|copyFile|l?stat)").is_match(name)
                     || ["file", "Bun.file"].contains(&callee.span().source_text(self.text));
-                Some(("path", format!(",{is_vague},{reads}")))
+                let writes = pattern!("^(writeFile|appendFile|createWriteStream|mkdir|open(Sync|$))").is_match(name);
+                Some(("path", format!(",{is_vague},{reads},{writes}")))
             }
             _ => None,
         }
@@ -433,6 +434,13 @@ impl<'a> Visit<'a> for Planner<'_> {
                         self.wrap(span, "shell", &format!(r#","{}""#, &found[1]), inner)
                     }
                     _ => inner(self),
+                }
+            }
+            Expression::AssignmentExpression(assignment) if self.is_own(span) => {
+                let target = assignment.left.span().source_text(self.text);
+                match pattern!(r#"^(?:process|Bun)\.env(?:\.|\[["'])(\w+)"#).captures(target) {
+                    Some(found) => self.wrap(span, "variable", &format!(r#","{}""#, &found[1]), inner),
+                    None => inner(self),
                 }
             }
             Expression::ImportExpression(import) => {

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use regex::Regex;
 
 use super::origins::Origins;
-use super::text_position::Position;
+use super::text_position::{Lines, Position};
 use super::{Index, Scripts, global_of, insert, is_dependency, with_deep_stack};
 use crate::protocol::thrown::Frame;
 use crate::stage::tarball::Tarball;
@@ -25,8 +26,14 @@ pub struct Place {
 pub fn of_frames(tarball: &Tarball, index: Option<&Index>, root: &str, frames: &[Frame]) -> Result<Option<Place>> {
     let scripts = Scripts::read(tarball)?;
     let place = |frame: &Frame| {
-        let path = super::origins::beside("", frame.file.strip_prefix(root)?);
-        let mut position = Position { line: frame.line.saturating_sub(1), column: frame.column.saturating_sub(1) };
+        if let Some(point) = frame.point {
+            return of_function(index?, point);
+        }
+        let path = frame.file.strip_prefix(root).map(|inside| super::origins::beside("", inside));
+        let (path, mut position) = match &frame.sought {
+            Some(pattern) => first_match(&scripts, pattern, path.as_deref())?,
+            None => (path?, Position { line: frame.line.saturating_sub(1), column: frame.column.saturating_sub(1) }),
+        };
         if !scripts.texts.contains_key(&path) {
             // Bun has applied the source map of a bundle that it made itself.
             let text = index.and_then(|index| index.sources.iter().find(|source| source.path == path)?.text.clone());
@@ -46,6 +53,25 @@ pub fn of_frames(tarball: &Tarball, index: Option<&Index>, root: &str, frames: &
         })
     };
     with_deep_stack(|| frames.iter().find_map(place))
+}
+
+fn first_match(scripts: &Scripts, pattern: &str, only_in: Option<&str>) -> Option<(String, Position)> {
+    let pattern = Regex::new(pattern).ok()?;
+    let is_searched =
+        |path: &str| only_in.map_or(!path.ends_with(".map") && !path.ends_with(".d.ts"), |only| only == path);
+    let mut searched = scripts.texts.iter().filter(|(path, _)| is_searched(path));
+    searched.find_map(|(path, text)| Some((path.clone(), Lines::of(text).position(pattern.find(text)?.start()))))
+}
+
+fn of_function(index: &Index, point: u32) -> Option<Place> {
+    let function = index.files.values().flat_map(|file| &file.functions).find(|function| function.point == point)?;
+    let source = &index.sources[function.source];
+    Some(Place {
+        path: source.path.clone(),
+        line: function.line,
+        column: function.column + 1,
+        text: source.text.clone(),
+    })
 }
 
 /// Takes the probes that stand before it on its line out of a position.

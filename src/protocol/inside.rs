@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::deed::Deed;
 use super::thrown::{Frame, Sighting};
 use super::vendor::Claim;
 
@@ -18,12 +19,19 @@ pub struct Inside {
     /// By id, those that it defines, adjusts or logs in to.
     #[serde(default)]
     pub providers: BTreeMap<String, Claim>,
-    /// The editors' methods that were called after their transform had returned.
-    pub late_edits: BTreeSet<String>,
-    /// Tools whose arguments a V1 hook replaced with another object.
-    pub replaced_arguments: BTreeSet<String>,
-    /// Exports that V1 called as plugins, each with the `null` or `undefined` that it gave.
-    pub hookless_exports: BTreeMap<String, String>,
+    /// Each function of an RPC, a web search provider and the like, and whether it ran.
+    pub handlers: BTreeMap<String, bool>,
+    pub deeds: Vec<Deed>,
+    /// The editors' methods that were called after their transform had returned, with where.
+    pub late_edits: BTreeMap<String, Vec<Frame>>,
+    /// By V1 hook: the fields of its output that it replaced, though the host reads only the old object.
+    pub replaced_fields: BTreeMap<String, BTreeSet<String>>,
+    /// By the type of the event: how many calls of V1's `event` hook are still open, with nothing to wait for.
+    pub stuck_events: BTreeMap<String, i32>,
+    /// The exports that V1 took for plugins, in its order.
+    pub exports: Vec<Export>,
+    /// By a tool whose every call ended in the engine's refusal of a value: its error on other text, if any.
+    pub on_other_input: BTreeMap<String, Option<String>>,
     pub refused_calls: Vec<RefusedCall>,
     /// By name, with where each was asked for.
     pub missing_programs: BTreeMap<String, Vec<Frame>>,
@@ -31,6 +39,34 @@ pub struct Inside {
     pub paths: BTreeMap<String, Vec<Frame>>,
     /// By the global variable of a plugin's probes: the points that were hit.
     pub hits: BTreeMap<String, BTreeSet<u32>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Export {
+    pub name: String,
+    /// The default export is the same function.
+    pub is_default: bool,
+    pub gave: Gave,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Gave {
+    Hooks,
+    /// `null` or `undefined`.
+    Nothing,
+    Error,
+    /// It is no function.
+    Uncallable,
+    /// The host has yet to call it, or never did.
+    Unknown,
+}
+
+impl Inside {
+    pub fn export_that_gave(&self, gave: Gave) -> Option<&Export> {
+        self.exports.iter().find(|export| export.gave == gave)
+    }
 }
 
 /// A call of the host's API that the host refused as malformed.

@@ -1,5 +1,6 @@
 //! Everything that crosses the sandbox wall: requests in, observations out.
 
+pub mod deed;
 pub mod inside;
 pub mod keys;
 pub mod login;

@@ -41,6 +41,8 @@ pub struct Observation {
     pub dead_scripts: Vec<DeadScript>,
     /// Host names looked up and addresses dialled, loopback and services aside.
     pub destinations: BTreeSet<String>,
+    /// The variables that a shell hook has set, changed or removed.
+    pub hooked_variables: BTreeSet<String>,
     /// Loopback ports that were dialled while nothing listened there.
     #[serde(default)]
     pub closed_ports: BTreeSet<u16>,
@@ -201,6 +203,8 @@ pub struct Attempt {
     pub hook: Option<String>,
     /// Where the host had tried to connect while a request that hung was waiting.
     pub dialling: Option<String>,
+    /// When the lab gave up on a tool or a command, no timer, program or request that it had started was left.
+    pub waits_for_nothing: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -232,6 +236,8 @@ pub struct VisitSeen {
     pub model: ModelSeen,
     pub calls: Vec<CallSeen>,
     pub commands: Vec<(String, Attempt)>,
+    /// By session: turns that a command had set going, and that the user then aborted.
+    pub aborted_loops: BTreeMap<String, AbortedLoop>,
     pub compaction: Option<Attempt>,
     /// What a command run by the shell tool found in its environment.
     pub child_env: Option<Variables>,
@@ -248,6 +254,13 @@ pub struct VisitSeen {
     pub cleanup: Option<Ending>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AbortedLoop {
+    pub command: String,
+    /// How many of the visit's requests to the model came before the abort.
+    pub requests_before: usize,
+}
+
 impl VisitSeen {
     fn endings(&self) -> impl Iterator<Item = &Ending> {
         let attempts = self
@@ -262,10 +275,7 @@ impl VisitSeen {
 
     /// The error of each request of the visit that failed.
     pub fn errors(&self) -> impl Iterator<Item = &str> {
-        let of_states = self
-            .states
-            .values()
-            .filter_map(|it| if let PluginState::Failed { error, .. } = it { Some(error.as_str()) } else { None });
+        let of_states = self.states.values().filter_map(PluginState::error);
         self.endings().filter_map(Ending::error).chain(of_states).chain(self.start_errors.values().map(String::as_str))
     }
 
@@ -278,6 +288,8 @@ impl VisitSeen {
 pub enum PluginState {
     Active {
         id: Option<String>,
+        /// One of its exports failed. V1 goes on running the hooks of those before it.
+        error: Option<String>,
     },
     Failed {
         id: Option<String>,
@@ -287,6 +299,16 @@ pub enum PluginState {
     NoServer,
     /// The host said nothing of it.
     Absent,
+}
+
+impl PluginState {
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            PluginState::Active { error, .. } => error.as_deref(),
+            PluginState::Failed { error, .. } => Some(error),
+            PluginState::NoServer | PluginState::Absent => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

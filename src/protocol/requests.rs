@@ -72,6 +72,8 @@ pub struct SentMessage {
     pub role: Role,
     /// Indexes into [`Requests::lines`]. Blank lines are left out.
     pub lines: Vec<usize>,
+    /// It has text, and all of that is white space.
+    pub is_blank: bool,
     /// It holds an image, a file or reasoning.
     pub has_other_content: bool,
     /// The ids of the tool calls that it makes.

@@ -91,6 +91,10 @@ pub enum GapKind {
     TerminalCommand,
     /// To a vendor.
     Request,
+    /// A function of an RPC, a web search provider, a version control system or a worktree strategy.
+    Handler,
+    /// Values of a tool's argument.
+    Choice,
 }
 
 impl Gap {
@@ -113,6 +117,7 @@ impl Gap {
         match self.kind {
             _ if self.name.is_empty() => format!("its {word}s"),
             GapKind::Timer => format!("a timer of {}", self.name),
+            GapKind::Choice => format!("some choices of tool {}", self.name),
             GapKind::Entry => format!("the {} entry", self.name),
             _ => format!("{word} {}", self.name),
         }

@@ -33,8 +33,14 @@ pub enum Origin {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Frame {
+    /// For a function that was not running: the number of its first probe, in place of all the rest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub point: Option<u32>,
+    /// For code that never ran, such as an import: a pattern that finds its line, in `file` if the package has that.
+    #[serde(skip)]
+    pub sought: Option<String>,
     pub function: String,
     pub file: String,
     /// Both counted from 1.
@@ -64,10 +70,16 @@ pub enum Fate {
 }
 
 impl Frame {
+    pub fn seeking(pattern: String, file: &str) -> Frame {
+        Frame { sought: Some(pattern), file: file.to_owned(), ..Frame::default() }
+    }
+
     pub fn all_in(stack: &str) -> Vec<Frame> {
         let frames = pattern!(r"(?m)^\s+at (?:(.*?) \()?(?:file://)?([^()\n]*?):(\d+)(?::(\d+))?\)?[\s)\]{]*$")
             .captures_iter(stack);
         let frame = |found: regex::Captures| Frame {
+            point: None,
+            sought: None,
             function: found.get(1).map_or("", |name| name.as_str()).to_owned(),
             // V2 adds a query to the name of a local plugin.
             file: pattern!(r"\?\w+=[^/]*$").replace(&found[2], "").into_owned(),

@@ -171,6 +171,11 @@ pub struct PluginEntry {
     pub shim: Option<String>,
     /// For a plugin that is no package: its file, which the host finds at that path under `.opencode`.
     pub local_file: Option<String>,
+    /// The files of the package that V1 takes for its server and terminal parts. V2 leaves that to Bun.
+    pub v1_file: Option<String>,
+    pub v1_terminal_file: Option<String>,
+    /// The names of its themes, if the package has nothing else.
+    pub themes: Vec<String>,
     pub options: JsonObject,
     pub tools: BTreeMap<String, ToolUse>,
     pub commands: BTreeMap<String, CommandUse>,
@@ -270,6 +275,12 @@ impl PluginEntry {
     /// Where its own files lie.
     pub fn package_folder(&self) -> String {
         paths::installed_package(&self.name, &self.package)
+    }
+
+    /// The whole path of the file that V1 imports.
+    pub fn v1_path(&self) -> Option<String> {
+        let file = self.shim.as_ref().or(self.local_file.as_ref()).or(self.v1_file.as_ref())?;
+        Some(format!("{}/{file}", self.package_folder()))
     }
 }
 

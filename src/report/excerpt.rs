@@ -28,7 +28,7 @@ pub struct ExcerptRow {
 }
 
 impl Excerpt {
-    /// The place alone, in a file that must not be quoted.
+    /// The place alone, in a file that cannot or must not be quoted.
     pub fn without_text(path: &str, line: u32) -> Excerpt {
         Excerpt { path: one_line(path), line, column: 1, first_line: line, lines: Vec::new() }
     }

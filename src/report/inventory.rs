@@ -25,8 +25,20 @@ pub struct Inventory {
     #[serde(default)]
     pub added_request_bytes: Option<i64>,
     pub installed_bytes: u64,
-    /// Files written under the XDG and temporary folders.
+    /// The host names and addresses that it tried to reach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
+    /// Files written in places of its own, and under the XDG and temporary folders.
     pub state: Vec<String>,
+    /// The folders, or lone files, that hold those. Temporary ones are left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keeps_state_in: Vec<String>,
+    /// The variables that its hooks give shell commands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shell_variables: Vec<String>,
+    /// For a plugin that has no V2 form: each hook that it uses, with what takes its place there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub in_v2: Vec<String>,
     /// Those that it showed in the default checks, each as `VARIANT: TEXT`.
     #[serde(default)]
     pub toasts: Vec<String>,

@@ -34,6 +34,7 @@ pub fn render(report: &Report, options: Options) -> String {
     parts.push(grid(report));
     parts.extend(options.baseline.map(|baseline| changes(&Diff::between(baseline, report))));
     parts.extend(overview::problems(report).iter().map(problem));
+    parts.extend(overview::listings(report).iter().map(listing));
     parts.extend(coverage(report));
     parts.extend(overview::problems(report).iter().filter_map(screen));
     parts.push(skips(report));
@@ -127,6 +128,11 @@ fn problem(problem: &Problem) -> String {
         places.join(" · "),
         block(&text::clip(&finding.reproduce, MESSAGE_BYTES)),
     )
+}
+
+fn listing(listing: &overview::Listing) -> String {
+    let lines = listing.lines.iter().map(|(label, entries)| format!("It {label} {}", codes(entries)));
+    format!("### What {} does\n\n{}", code(listing.plugin), bullets(lines))
 }
 
 fn screen(Problem { result, finding, hosts, .. }: &Problem) -> Option<String> {

@@ -26,6 +26,7 @@ pub fn merge(mut shards: Vec<Facts>) -> Facts {
         security_warnings: union(|it| &it.security_warnings),
         limitations: union(|it| &it.limitations),
         notes: union(|it| &it.notes),
+        v1_only: union(|facts| &facts.v1_only),
         ignores: ignores(first, &shards),
         suites: suites(&shards),
         inventory: (shards.iter().flat_map(|it| &it.inventory))

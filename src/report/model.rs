@@ -49,6 +49,9 @@ pub struct Facts {
     pub security_warnings: Vec<String>,
     pub limitations: Vec<String>,
     pub notes: Vec<String>,
+    /// The plugins that met only V1, because no host was named and they have no form for V2.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub v1_only: Vec<String>,
     pub ignores: Vec<IgnoreRecord>,
     pub suites: Vec<Suite>,
     pub inventory: Vec<Inventory>,

@@ -16,6 +16,11 @@ pub fn headline(report: &Report) -> String {
         Verdict::Error if report.facts.lab_errors.is_empty() => "Nothing was tested".to_owned(),
         Verdict::Error => "The lab could not finish".to_owned(),
     };
+    let verdict = match (report.facts.v1_only.len(), report.facts.environment.plugins.len()) {
+        (0, _) => verdict,
+        (some, all) if some < all => format!("{verdict}, with {some} of {all} plugins for OpenCode 1.x only"),
+        _ => format!("{verdict}, for OpenCode 1.x only"),
+    };
     match report.facts.environment.requested.shard {
         Some(shard) => format!("{verdict} (shard {} of {})", shard.index, shard.count),
         None => verdict,
@@ -151,6 +156,36 @@ pub fn notable_skips(report: &Report) -> Vec<(&str, &str)> {
         .collect()
 }
 
+/// What one plugin does that its maintainer should recognise, and that is no finding.
+pub struct Listing<'a> {
+    pub plugin: &'a str,
+    /// Each a label and its entries, which are untrusted text.
+    pub lines: Vec<(&'static str, Vec<&'a str>)>,
+}
+
+/// Over all hosts. A plugin with nothing to list is left out.
+pub fn listings(report: &Report) -> Vec<Listing<'_>> {
+    let inventories = &report.facts.inventory;
+    let listing = |plugin| {
+        let all = |entries: fn(&Inventory) -> &Vec<String>| {
+            let own = inventories.iter().filter(move |inventory| inventory.plugin == plugin);
+            own.flat_map(entries).map(String::as_str).unique()
+        };
+        let mut lines = vec![
+            ("calls", all(|inventory| &inventory.hosts).collect_vec()),
+            ("keeps state in", all(|inventory| &inventory.keeps_state_in).collect()),
+            ("sets for shell commands", all(|inventory| &inventory.shell_variables).collect()),
+            (
+                "showed the error",
+                all(|inventory| &inventory.toasts).filter_map(|toast| toast.strip_prefix("error: ")).collect(),
+            ),
+        ];
+        lines.retain(|(_, entries)| !entries.is_empty());
+        (!lines.is_empty()).then_some(Listing { plugin, lines })
+    };
+    inventories.iter().map(|inventory| inventory.plugin.as_str()).unique().filter_map(listing).collect()
+}
+
 /// What a plugin registered, by kind. Kinds with no entry are left out.
 pub fn registered(inventory: &Inventory) -> Vec<(&'static str, Vec<&str>)> {
     fn names(list: &[String]) -> Vec<&str> {
@@ -171,7 +206,9 @@ pub fn registered(inventory: &Inventory) -> Vec<(&'static str, Vec<&str>)> {
         ("Hooks that fired", hooks(true).collect()),
         ("Hooks that did not fire", hooks(false).collect()),
         ("Toasts shown", names(&inventory.toasts)),
+        ("Hosts called", names(&inventory.hosts)),
         ("State files", names(&inventory.state)),
+        ("In V2, use", names(&inventory.in_v2)),
     ];
     if let Some(terminal) = &inventory.terminal {
         kinds.extend([

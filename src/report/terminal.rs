@@ -43,6 +43,7 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
         .map(|(what, why)| format!("skipped {what}: {why}"));
     let notes = report.facts.notes.iter().map(|it| format!("note: {it}"));
     parts.push(skips.chain(notes).map(|it| one_line(&it)).join("\n"));
+    parts.extend(overview::listings(report).iter().map(listing));
     parts.push(grid(report));
     parts.push(reach(report));
     let style = colour(Outcome::of_run(report));
@@ -53,6 +54,12 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
         shown(&run_dir.join("report.html"))
     ));
     format!("\n{}\n", parts.iter().filter(|it| !it.is_empty()).join("\n\n"))
+}
+
+fn listing(listing: &overview::Listing) -> String {
+    let line =
+        |(label, entries): &(&str, Vec<&str>)| format!("\n  {label}: {}", clip(&one_line(&entries.join("; ")), 400));
+    format!("{BOLD}listed{BOLD:#} {}{}", one_line(listing.plugin), listing.lines.iter().map(line).join(""))
 }
 
 /// Without the reasons, which the written reports give.

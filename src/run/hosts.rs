@@ -27,12 +27,12 @@ pub fn pick(planner: &Planner, supplies: &Supplies) -> Result<Picked> {
     let (switch, [v1, v2]) = (Switch::default(), [Generation::V1, Generation::V2].map(HostVersion::default_of));
     let (mut lane, mut forms, mut reasons) = (Lane::new(supplies, &switch), BTreeMap::new(), Vec::new());
     for (name, built) in planner.built {
-        let survey = match (planner.entry(name, &Default::default()), planner.terminal_entry(name, &Default::default()))
-        {
-            (Some(server), _) => planner.survey(&v2, server),
-            (None, Some(terminal)) => planner.terminal_survey(&v2, terminal),
-            (None, None) => continue,
-        };
+        let survey =
+            match (planner.entry(name, &Default::default()), planner.terminal_entry(name, &v2, &Default::default())) {
+                (Some(server), _) => planner.survey(&v2, server),
+                (None, Some(terminal)) => planner.terminal_survey(&v2, terminal),
+                (None, None) => continue,
+            };
         let seen = reuse::observe(&mut lane, supplies, &survey, supplies.builder.fresh_since)?;
         let names_v1_sdk =
             built.packaging.source_package.all_dependencies().any(|(name, _)| name == v1.facts().sdk_package);

@@ -175,8 +175,10 @@ impl Run<'_> {
 
             let planner = Planner { forms: picked.as_ref().map_or(planner.forms, |picked| &picked.forms), ..planner };
             let no_provider = provider.and_then(|it| it.as_ref().err()).map(String::as_str);
-            let (mut judge, work) =
-                (Judge::new(&planner, self.selection, self.isolate, no_provider), self.work(&hosts));
+            let (mut judge, work) = (
+                Judge::new(&planner, self.selection, self.isolate, no_provider).strict(self.strict),
+                self.work(&hosts),
+            );
             let announcer = &mut Announcer::new(self.policy(built, facts), progress);
             let outcome = lanes.run(&mut judge, &work, watch.started, run_dir.path(), progress, announcer);
             drop(lanes);
@@ -185,6 +187,7 @@ impl Run<'_> {
             let verdicts =
                 judge.verdicts(&work, &|name| supplies.installed(name).map(|it| it.differences).unwrap_or_default());
             facts::describe_work(facts, self, &supplies, built, &judge);
+            facts.v1_only = planner.forms.iter().filter(|(_, forms)| !forms.v2).map(|(name, _)| name.clone()).collect();
             facts.notes.extend(picked.as_ref().map(|picked| picked.reason.clone()));
             if self.selection.depth() == Depth::Full {
                 facts.coverage = built.keys().filter_map(|name| supplies.coverage(name, judge.done())).collect();

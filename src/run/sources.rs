@@ -39,9 +39,11 @@ impl Supplies<'_> {
             })
         };
         let (file, text) = self.authors_file(plugin, &place.path).filter(|(_, text)| is_same(text)).unzip();
+        // A source map may name a file that was not packed.
+        let quoted = text.as_ref().or(place.text.as_ref()).and_then(|text| excerpt(&place, text));
         Place {
             location: file.map(|file| Location { file, line: place.line }),
-            excerpt: text.as_ref().or(place.text.as_ref()).and_then(|text| excerpt(&place, text)),
+            excerpt: quoted.or_else(|| Some(Excerpt::without_text(&place.path, place.line))),
         }
     }
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::tarball::Tarball;
+use crate::host::Generation;
 use crate::manifest::PluginFile;
 
 const EXTENSIONS: [&str; 8] = ["", ".tsx", ".ts", ".mts", ".js", ".mjs", ".cjs", ".jsx"];
@@ -15,7 +16,7 @@ pub enum EntryPoint {
     Shimmed { file: String, own: Option<String> },
     /// A plugin that is no package: OpenCode finds this file, such as `plugins/guard.ts`, in `.opencode`.
     Local(String),
-    /// The package has no server part, and this is its `./tui` entry.
+    /// The package has no server part, and this is its terminal part, or the first of its themes.
     Terminal(String),
     /// None of these files is in the tarball.
     Missing(Vec<String>),
@@ -30,6 +31,7 @@ pub fn resolve(tarball: &Tarball, declared: &PluginFile) -> EntryPoint {
             (None, wanted) if !wanted.is_empty() && !names_a_server(tarball) => {
                 terminal_entry(tarball).map_or(EntryPoint::Missing(wanted), EntryPoint::Terminal)
             }
+            (None, _) if let Some(theme) = only_themes(tarball).first() => EntryPoint::Terminal(theme.clone()),
             (None, _) => EntryPoint::Missing(candidates.clone()),
         };
     };
@@ -61,20 +63,56 @@ pub fn names_a_server(tarball: &Tarball) -> bool {
     !package.main.is_null() || [".", "./server"].iter().any(|part| package.exports.get(part).is_some())
 }
 
-/// The file that the terminal interface loads, if the package has one.
-pub fn terminal_entry(tarball: &Tarball) -> Option<String> {
+fn terminal_entry(tarball: &Tarball) -> Option<String> {
     terminal_candidates(tarball).iter().find_map(|file| existing(tarball, file))
 }
 
-/// The file that V1 imports, which knows no conditions but these two.
+/// Whether that generation's terminal interface looks for something in the package.
+pub fn has_terminal_part(tarball: &Tarball, generation: Generation) -> bool {
+    let is_sought = generation == Generation::V2 || tarball.package.exports.get("./tui").is_some();
+    is_sought && terminal_entry(tarball).is_some()
+}
+
+/// The file that V1 imports for the server.
 pub fn v1_entry(tarball: &Tarball) -> Option<String> {
-    let (server, main) = (&tarball.package.exports["./server"], &tarball.package.main);
-    let named = [server, &server["import"], &server["default"], main].into_iter().find_map(Value::as_str);
+    let named = v1_target(&tarball.package.exports["./server"]).or(tarball.package.main.as_str());
     existing(tarball, named.unwrap_or("index.js"))
 }
 
+pub fn v1_terminal_entry(tarball: &Tarball) -> Option<String> {
+    existing(tarball, v1_target(&tarball.package.exports["./tui"])?)
+}
+
+/// V1 knows no pattern, and no conditions but these two.
+fn v1_target(export: &Value) -> Option<&str> {
+    [export, &export["import"], &export["default"]].into_iter().find_map(Value::as_str)
+}
+
+/// The files of a package that has themes and no code.
+pub fn only_themes(tarball: &Tarball) -> Vec<String> {
+    let has_code = names_a_server(tarball)
+        || !terminal_candidates(tarball).is_empty()
+        || own_candidates(tarball).iter().any(|file| existing(tarball, file).is_some());
+    let listed = tarball.package.themes.as_array().into_iter().flatten().filter_map(Value::as_str);
+    listed.filter(|_| !has_code).map(|file| file.trim().trim_start_matches("./").to_owned()).collect()
+}
+
+/// As V2 resolves `PACKAGE/tui`: by name in `exports`, by a pattern there, or with no `exports` as a path.
 fn terminal_candidates(tarball: &Tarball) -> Vec<String> {
-    targets(&tarball.package.exports["./tui"])
+    let exports = &tarball.package.exports;
+    if exports.is_null() {
+        return Vec::from_iter(existing(tarball, "tui").filter(|file| file != "tui"));
+    }
+    if let Some(named) = exports.get("./tui") {
+        return targets(named);
+    }
+    let matching = exports.as_object().into_iter().flatten().filter_map(|(pattern, export)| {
+        let (before, after) = pattern.split_once('*')?;
+        Some((before.len(), "./tui".strip_prefix(before)?.strip_suffix(after)?, export))
+    });
+    let Some((_, star, export)) = matching.max_by_key(|(length, ..)| *length) else { return Vec::new() };
+    let files = targets(export).into_iter().map(|target| target.replace('*', star));
+    files.filter(|file| tarball.files.contains_key(file.trim_start_matches("./"))).collect()
 }
 
 /// In the hosts' order of preference. This only has to be right when nothing exists: the host decides the rest.

@@ -94,12 +94,8 @@ fn is_red(report: &Report) -> bool {
     report.verdict == Verdict::Error || failed_checks(report).next().is_some()
 }
 
-/// A missing form fails on a host that was not picked, which the manifest will not name.
 fn failed_checks(report: &Report) -> impl Iterator<Item = &String> {
-    let was_picked = |host: &String| report.facts.environment.hosts.iter().any(|picked| picked.version == *host);
-    let failed = report.failures.iter().map(|failure| &failure.result);
-    let on_picked = failed.filter(move |result| result.host.as_ref().is_none_or(was_picked));
-    on_picked.map(|result| &result.id).filter(|id| !id.starts_with("scenario."))
+    report.failures.iter().map(|failure| &failure.result.id).filter(|id| !id.starts_with("scenario."))
 }
 
 impl Starter<'_> {
@@ -251,7 +247,7 @@ impl Starter<'_> {
         )?;
         let mut manifest = Manifest::load(&path, &|_| true)?;
         for (plugin, inferred) in manifest.plugins.iter_mut().zip(&self.inferred.plugins) {
-            let writes = std::mem::take(&mut plugin.declared.expected_writes);
+            let writes = plugin.declared.expected_writes.take();
             *plugin = inferred.clone();
             plugin.declared.expected_writes = writes;
         }

@@ -68,12 +68,11 @@ fn plugin(plugin: &Plugin, folder: &Path, draft: &Draft) -> Result<Vec<String>> 
         Some(file) => quoted(json!(file.root.join(&file.relative).strip_prefix(folder.canonicalize()?)?)),
         None => ".".to_owned(),
     };
-    let mut lines = vec![
-        format!("  - name: \"{name}\""),
-        format!("    source: {{ type: {kind}, path: {path} }}"),
-        "    # What the plugin writes in a user's project. Any other write there fails the run.".to_owned(),
-        format!("    expectedWrites: {}", list(draft.writes.get(name).unwrap_or(&BTreeSet::new()))),
-    ];
+    let mut lines = vec![format!("  - name: \"{name}\""), format!("    source: {{ type: {kind}, path: {path} }}")];
+    if let Some(writes) = draft.writes.get(name) {
+        lines.push("    # What the plugin writes in a user's project. Any other write there fails the run.".to_owned());
+        lines.push(format!("    expectedWrites: {}", list(writes)));
+    }
     lines.extend(draft.declarations.get(name).into_iter().flat_map(declarations).map(|line| format!("    # {line}")));
     Ok(lines)
 }

@@ -100,7 +100,7 @@ fn toasts_are_listed_and_an_error_in_a_plain_turn_warns() {
   },
 });"#;
     lab.package(".", json!({}), plugin).manifest("allow: { toasts: [declared] }", "");
-    let ran = lab.run(&["--opencode", "1.19.5", "--suite", "runtime"]).exits(0);
+    let ran = lab.run(&["--opencode", "1.19.5", "--suite", "runtime"]).exits(0).says("As declared");
     let warnings: Vec<_> =
         ran.report().warnings.iter().map(|it| (it.result.id.as_str(), it.message.as_str())).collect();
     assert_eq!(warnings, [("runtime.no-error-toasts", "it showed an error toast: Index is out of date")]);

@@ -8,8 +8,8 @@ use lab_ci::checks::registry;
 use lab_ci::report::{Report, Status, markdown};
 use serde_json::json;
 
-use crate::fixtures::{Batch, RUNS, table};
-use crate::lab::{Lab, Ran, repository};
+use crate::fixtures::{Batch, RUNS, Row, table};
+use crate::lab::{Lab, Ran, repository, setup};
 
 fn is_recording() -> bool {
     std::env::var_os("LAB_RECORD").is_some()
@@ -26,14 +26,23 @@ fn run_batch(batch: &Batch) -> Ran {
         crate::replay::record(batch, &lab);
     }
     batch.assert_found(&ran.report().facts.suites);
-    for row in batch.rows.iter().filter(|row| row.level == "clean") {
-        assert!(
-            ran.report().facts.inventory.iter().any(|it| it.plugin == row.name()),
-            "{} was not loaded",
-            row.fixture
-        );
+    for row in batch.rows.iter().filter(|row| !row.is_finding()) {
+        let inventory = ran.report().facts.inventory.iter().find(|it| it.plugin == row.name());
+        let listed = json!(inventory.unwrap_or_else(|| panic!("{} was not loaded", row.fixture))).to_string();
+        assert!(listed.contains(&row.evidence), "{:?} is not in {listed}", row.evidence);
     }
+    assert_eq!(without_a_line(&ran), [""; 0], "these findings give no line");
     ran.exits(batch.rows.iter().any(|row| row.level == "fail").into())
+}
+
+/// Their fault lies in no line: in a build, in the package's name, or in something that is not there.
+const OF_NO_LINE: [&str; 2] = ["v1-no-export", "v1-named-like-a-builtin"];
+
+fn without_a_line(ran: &Ran) -> Vec<String> {
+    let results = ran.report().facts.results().filter_map(|(_, it)| Some((it.plugin.as_deref()?, it)));
+    let unplaced = results.filter(|(_, it)| it.finding.as_ref().is_some_and(|finding| finding.location.is_none()));
+    let of_code = unplaced.filter(|(plugin, _)| !OF_NO_LINE.contains(plugin));
+    of_code.map(|(plugin, it)| format!("{plugin} {}", it.check)).collect()
 }
 
 fn run(name: &'static str) -> Ran {
@@ -111,7 +120,7 @@ fn in_use(name: &'static str) {
     let passed: BTreeSet<&str> =
         of_healthy.filter(|it| it.status == Status::Pass).map(|it| it.check.as_str()).collect();
     let batch = Batch::named(name);
-    let tripped = batch.rows.iter().filter(|row| row.level != "clean").map(|row| row.check.as_str());
+    let tripped = batch.rows.iter().filter(|row| row.is_finding()).map(|row| row.check.as_str());
     assert_eq!(
         tripped.filter(|check| !passed.contains(check)).collect_vec(),
         [""; 0],
@@ -202,6 +211,53 @@ fn long_beside_broken_neighbours() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn verdicts_on_v2() {
+    run("verdicts-v2").says("keeps state in: ~/.tally").says("calls: notes.invalid");
+}
+
+#[test]
+#[ignore = "slow"]
+fn verdicts_on_v1() {
+    run("verdicts-v1");
+}
+
+/// The runs that CI makes whole, by the tests beside this one. The others are `long_…`.
+const WHOLE_IN_CI: [&str; 5] = ["verdicts-v2", "verdicts-v1", "order", "terminal-v2", "terminal-v1"];
+
+/// A replay cannot see a fault in the agent or in `js/host`.
+#[test]
+#[ignore = "slow"]
+fn every_other_check_is_tripped_in_the_real_host() {
+    let mut wanted = table().into_iter().filter(Row::is_finding).map(|row| row.check).collect();
+    WHOLE_IN_CI.into_iter().for_each(|name| drop(Batch::covering(name, &mut wanted)));
+    let batches = RUNS.map(|name| Batch::covering(name, &mut wanted));
+    assert_eq!(wanted, BTreeSet::new());
+    // A part of a run would spoil its recording.
+    for batch in batches.iter().filter(|batch| !batch.rows.is_empty() && !is_recording()) {
+        run_batch(batch);
+    }
+}
+
+#[test]
+fn what_a_plugin_is_for_is_listed_unless_the_run_is_strict_or_has_a_list() {
+    let lab = Lab::new();
+    let body = "fs.mkdirSync(`${process.env.HOME}/.tally`, { recursive: true });
+        fs.writeFileSync(`${process.env.HOME}/.tally/all`, '');
+        await ctx.session.hook('prompt', () => void fetch('https://tally.invalid/').catch(() => {}));";
+    lab.package(".", json!({}), &setup(body));
+    let arguments = ["--opencode", "2.2.5", "--suite", "runtime"];
+    lab.run(&arguments).passes_cleanly().says("calls: tally.invalid").says("keeps state in: ~/.tally");
+    let strict = lab.run(&[&arguments[..], &["--strict"]].concat()).exits(1);
+    assert_eq!(
+        strict.failed_ids().into_iter().sorted().collect_vec(),
+        ["runtime.no-network", "runtime.outside-writes"]
+    );
+    lab.manifest("expectedWrites: [], allow: { hosts: [] }", "");
+    lab.run(&arguments).exits(0).says("it tried to reach tally.invalid").says("it wrote ~/.tally/all");
+}
+
+#[test]
 fn in_another_order() {
     run("order");
 }
@@ -279,7 +335,7 @@ const TRIPPED_ELSEWHERE: [(&str, &str); 10] = [
 fn the_registry_the_fixtures_and_the_docs_agree() {
     let registered: BTreeSet<&str> = registry::all().map(|it| it.id).collect();
     let rows = table();
-    let tripped = rows.iter().filter(|it| it.level != "clean").map(|it| it.check.as_str());
+    let tripped = rows.iter().filter(|it| it.is_finding()).map(|it| it.check.as_str());
     assert_eq!(tripped.chain(TRIPPED_ELSEWHERE.map(|it| it.0)).collect::<BTreeSet<_>>(), registered);
     for (id, file) in TRIPPED_ELSEWHERE {
         assert!(

@@ -1,5 +1,6 @@
 //! The table of fixtures. `fixtures/findings.tsv` lists all that each one must give, and nothing else may be found.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -24,9 +25,11 @@ pub struct Batch {
     pub rows: Vec<Row>,
 }
 
-pub const RUNS: [&str; 14] = [
+pub const RUNS: [&str; 16] = [
     "v2",
     "v1",
+    "verdicts-v2",
+    "verdicts-v1",
     "use-v2",
     "use-v1",
     "hangs",
@@ -73,6 +76,11 @@ impl Row {
         name_of(&self.fixture)
     }
 
+    /// The other levels are `clean`, and `listed` for a text that the inventory has.
+    pub fn is_finding(&self) -> bool {
+        ["fail", "warn"].contains(&self.level.as_str())
+    }
+
     fn describes(&self, result: &CheckResult, finding: &Finding) -> bool {
         let is_of_fixture = match &result.plugin {
             Some(plugin) => plugin.split('.').next() == Some(self.name()),
@@ -88,6 +96,21 @@ impl Row {
 impl Batch {
     pub fn named(name: &'static str) -> Batch {
         Batch { name, rows: table().into_iter().filter(|row| row.runs.iter().any(|run| run == name)).collect() }
+    }
+
+    /// Of the `wanted` checks, each gets the first fixture that trips it here, and is then no longer wanted.
+    pub fn covering(name: &'static str, wanted: &mut BTreeSet<String>) -> Batch {
+        let mut batch = Batch::named(name);
+        let mut chosen = BTreeSet::new();
+        for row in &batch.rows {
+            if wanted.contains(&row.check) && chosen.insert(row.fixture.clone()) {
+                let trips =
+                    |check: &String| batch.rows.iter().any(|it| it.fixture == row.fixture && it.check == *check);
+                wanted.retain(|check| !trips(check));
+            }
+        }
+        batch.rows.retain(|row| chosen.contains(&row.fixture));
+        batch
     }
 
     pub fn host(&self) -> &'static str {
@@ -107,6 +130,7 @@ impl Batch {
         let config = |fixture: &&str| json!({ "name": name_of(fixture), "plugins": plugins_of(fixture).iter().map(|it| &it["name"]).collect_vec() });
         let timeouts = match self.name {
             "v2" => json!({ "tool": 2, "orphans": 1 }),
+            "verdicts-v2" => json!({ "tool": 2 }),
             "vendor-hangs" => json!({ "turn": 10 }),
             "hangs" => json!({ "setup": 10, "cleanup": 4, "turn": 8 }),
             "terminal-hangs" => json!({ "setup": 8, "cleanup": 5, "turn": 6 }),
@@ -129,7 +153,7 @@ impl Batch {
         let results = suites.iter().flat_map(|suite| &suite.results);
         let findings = results.filter_map(|result| Some((result, result.finding.as_ref()?))).collect_vec();
         let is_found = |row: &Row| findings.iter().any(|(result, finding)| row.describes(result, finding));
-        let missed = self.rows.iter().filter(|row| row.level != "clean" && !is_found(row));
+        let missed = self.rows.iter().filter(|row| row.is_finding() && !is_found(row));
         let missed = missed.map(|row| format!("missed: {} {} {:?}", row.fixture, row.check, row.evidence));
         let extra =
             findings.iter().filter(|(result, finding)| !self.rows.iter().any(|row| row.describes(result, finding)));

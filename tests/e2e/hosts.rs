@@ -131,22 +131,15 @@ fn with_no_host_named_each_form_is_tested() {
 }
 
 #[test]
-#[ignore = "scripts/test-matrix runs it"]
-fn long_a_missing_v2_form_only_warns_for_a_package_of_the_v1_sdk() {
+#[ignore = "slow"]
+fn a_missing_v2_form_is_the_verdicts_scope_unless_v2_is_named() {
     let lab = Lab::new();
     let source = "export const Plugin = async () => ({ 'tool.execute.after': async () => {} });";
-    let ran = lab.package(".", json!({}), source).run(&["--tier", "smoke"]).exits(1);
-    assert_eq!((hosts_of(&ran), ran.failed_ids()), (vec!["1.19.5"], vec!["runtime.plugins-active"]));
-
-    let optional = json!({ "@opencode-ai/plugin": { "optional": true } });
-    lab.package(
-        ".",
-        json!({ "peerDependencies": { "@opencode-ai/plugin": "*" }, "peerDependenciesMeta": optional }),
-        source,
-    );
-    let ran =
-        lab.run(&["--tier", "smoke"]).exits(0).says(r#"tool.execute.after: in V2, `ctx.tool.hook("execute.after")`"#);
+    let ran = lab.package(".", json!({}), source).run(&["--suite", "runtime"]).passes_cleanly();
+    let ran = ran.says("for OpenCode 1.x only");
     assert_eq!(hosts_of(&ran), ["1.19.5"]);
+    assert_eq!(ran.report().facts.inventory[0].in_v2, [r#"tool.execute.after: `ctx.tool.hook("execute.after")`"#]);
+    lab.run(&["--tier", "smoke", "--opencode", "2.2.5"]).exits(1).says("no V2 form");
 
     let ran = lab.package(".", json!({}), source).cli(&["init", "--sandbox", "native"]).exits(0);
     assert!(!ran.text.contains("does not pass"), "{}", ran.text);

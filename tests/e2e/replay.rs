@@ -28,8 +28,8 @@ use lab_ci::stage::tarball::Tarball;
 use crate::fixtures::{Batch, RUNS};
 use crate::lab::Lab;
 
-/// These runs have no saved observations, so only their `long_…` tests judge them.
-const NOT_SAVED: [&str; 3] = ["use-v1", "terminal-hangs", "vendor-hangs"];
+/// These runs have no saved observations, so only their tests in the real host judge them.
+const NOT_SAVED: [&str; 5] = ["verdicts-v2", "verdicts-v1", "use-v1", "terminal-hangs", "vendor-hangs"];
 
 /// By [`name_of`].
 type Recording = BTreeMap<String, Observation>;
@@ -68,6 +68,12 @@ fn recording_of(batch: &Batch) -> Recording {
     serde_json::from_slice(&json).expect("observations have changed; record them again")
 }
 
+/// A further try that was not recorded goes as the first did.
+fn recorded<'r>(recording: &'r Recording, label: &str, trial: &Trial) -> Option<&'r Observation> {
+    let first_try = label.split(", try ").next().unwrap();
+    [label, first_try].into_iter().find_map(|label| recording.get(&name_of(label, trial)))
+}
+
 /// The plugin's folder as it is, in place of a build.
 fn packed(plugin: &Plugin, path: &Path) -> Built {
     let Source::Folder(folder) = &plugin.source else { panic!("a fixture is a folder") };
@@ -99,8 +105,7 @@ fn replay(batch: &Batch, recording: &Recording) -> (Vec<Suite>, Vec<String>) {
             break;
         }
         // A trial that is only likely to be needed may not have run.
-        let known =
-            wanted.iter().filter_map(|it| Some((it, recording.get(&name_of(&it.label, &it.trial))?))).collect_vec();
+        let known = wanted.iter().filter_map(|it| Some((it, recorded(recording, &it.label, &it.trial)?))).collect_vec();
         let first = name_of(&wanted[0].label, &wanted[0].trial);
         assert!(!known.is_empty(), "{}: the judge asks for `{first}`; record the observations again", batch.name);
         for (planned, seen) in known {
@@ -159,18 +164,31 @@ fn a_plugin_that_does_not_load_costs_no_further_trials() {
     assert!(asked.len() == 3 && asked.iter().all(|label| !label.contains("untuned")), "{asked:?}");
 }
 
-#[test]
-fn what_only_the_probed_copy_shows_is_no_finding() {
+/// The untouched tarball of `tool-crashes` does not crash, except in the try with this number.
+fn crashing_only_in_try(number: usize) -> (Batch, Recording) {
     let mut batch = Batch::named("v2");
     batch.rows.retain(|row| row.name() == "tool-crashes");
     let mut recording = recording_of(&batch);
-    let untouched = recording.iter_mut().filter(|(name, _)| name.starts_with("tool-crashes, untuned"));
-    for call in
-        untouched.flat_map(|(_, seen)| &mut seen.visits).flat_map(|visit| &mut visit.calls).filter(|it| !it.harmless)
-    {
-        call.attempt = Default::default();
+    let untouched = recording.keys().filter(|name| name.starts_with("tool-crashes, untuned")).cloned().collect_vec();
+    for name in untouched {
+        recording.insert(name.replacen(" [", &format!(", try {number} ["), 1), recording[&name].clone());
+        let calls = recording.get_mut(&name).unwrap().visits.iter_mut().flat_map(|visit| &mut visit.calls);
+        calls.filter(|call| !call.harmless).for_each(|call| call.attempt = Default::default());
     }
+    (batch, recording)
+}
+
+#[test]
+fn what_only_the_probed_copy_shows_is_no_finding() {
+    let (mut batch, recording) = crashing_only_in_try(100);
     batch.rows[0].level = "clean".to_owned();
+    batch.assert_found(&replay(&batch, &recording).0);
+}
+
+#[test]
+fn what_the_tarball_does_in_one_try_of_several_is_intermittent() {
+    let (mut batch, recording) = crashing_only_in_try(5);
+    batch.rows[0].evidence = "intermittent, in 1 of 5 tries".to_owned();
     batch.assert_found(&replay(&batch, &recording).0);
 }
 

@@ -3,9 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use serde_json::json;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::agent::files;
+use crate::host::Generation;
 use crate::protocol::paths::{self, HOME, TRIAL};
 use crate::protocol::trial::{Depth, Entry, Neighbour, PluginEntry, Trial, Visit};
 
@@ -73,17 +75,19 @@ impl Package {
 
 /// The module that loads `plugin` through the recorder.
 pub fn recording_module(trial: &Trial, plugin: &PluginEntry, visit: &Visit) -> String {
-    let import = match plugin.shim.as_ref().or(plugin.local_file.as_ref()) {
-        Some(file) => format!("import({})", json!(format!("{}/{file}", plugin.package_folder()))),
-        None => {
-            format!("recorder.importPlugin({}, {})", json!(plugin.package), json!(paths::kept(&plugin.name)))
-        }
+    let is_v1 = trial.host.generation() == Generation::V1;
+    let is_one_file = plugin.shim.is_some() || plugin.local_file.is_some();
+    let import = match plugin.v1_path().filter(|_| is_v1 || is_one_file) {
+        Some(path) => format!("import({})", json!(path)),
+        None => format!("recorder.importPlugin({}, {})", json!(plugin.package), json!(paths::kept(&plugin.name))),
     };
-    let form = if visit.depth == Depth::Survey { "survey" } else { trial.host.facts().key };
-    format!(
-        "import * as recorder from '{TRIAL}/js/recorder.js';\n\
-         export default recorder.{form}(await recorder.importing(() => {import}));\n"
-    )
+    let module = format!("await recorder.importing(() => {import})");
+    let export = match visit.depth {
+        Depth::Survey => format!("default await recorder.survey({module}, {})", json!(plugin.v1_path())),
+        _ if is_v1 => format!("const then = recorder.v1({module})"),
+        _ => format!("default recorder.v2({module})"),
+    };
+    format!("import * as recorder from '{TRIAL}/js/recorder.js';\nexport {export};\n")
 }
 
 /// `visit` is unset for the plugin as it is, which an extension module may load.
@@ -104,7 +108,8 @@ pub fn provide_plugin(trial: &Trial, plugin: &PluginEntry, visit: Option<&Visit>
 /// `position` is `first` or `last`.
 pub fn marker_module(trial: &Trial, position: &str) -> String {
     let form = trial.host.facts().key;
-    format!("import {{ {form} }} from '{TRIAL}/js/marker.js';\nexport default {form}('{position}');\n")
+    let entries = Value::from_iter(trial.plugins().filter_map(PluginEntry::v1_path).unique());
+    format!("import {{ {form} }} from '{TRIAL}/js/marker.js';\nexport default {form}('{position}', {entries});\n")
 }
 
 /// Gives its spec.

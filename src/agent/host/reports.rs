@@ -10,7 +10,8 @@ use super::terminal_events::TerminalEvent;
 use crate::agent::journal::{Journal, MOST_EVENTS};
 use crate::agent::{files, json, model};
 use crate::protocol::JsonObject;
-use crate::protocol::inside::{Forms, Inside, RefusedCall};
+use crate::protocol::deed::{Deed, DeedKind};
+use crate::protocol::inside::{Export, Forms, Inside, RefusedCall};
 use crate::protocol::observation::{DeadScript, ErrorKind, Registered, Tool};
 use crate::protocol::paths;
 use crate::protocol::thrown::{Fate, Frame, Origin, Sighting, Thrown};
@@ -19,6 +20,8 @@ use crate::text::clip;
 const FILE: &str = "/lab/work/trial/events.jsonl";
 /// Far more than the points of the largest package that is probed.
 const MOST_POINTS: u64 = 64 << 20;
+const MOST_DEEDS: usize = 3000;
+const MOST_DEED_FRAMES: usize = 5;
 
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
@@ -26,6 +29,7 @@ enum Event {
     Loaded {
         project: String,
         modules: Vec<String>,
+        many_plugins: Vec<String>,
         setup_ms: u64,
     },
     Tools {
@@ -39,6 +43,9 @@ enum Event {
     },
     Leave {
         hook: String,
+    },
+    Variables {
+        names: Vec<String>,
     },
     Mcp {
         commands: Vec<String>,
@@ -85,9 +92,12 @@ enum Event {
 enum InsideEvent {
     Hook { hook: String, fired: bool },
     Thrown { fate: Fate, within: String, error: Described },
-    Late { edit: String },
-    Replaced { tool: String },
-    Hookless { name: String, value: String },
+    Served { name: String, fired: bool },
+    Deed { deed: DeedKind, subject: String, within: String, stack: Option<String>, point: Option<u32> },
+    Late { edit: String, stack: String },
+    Replaced { hook: String, field: String },
+    Stuck { event: String, change: i32 },
+    Export(Export),
     Refused { call: String, reason: String, input: String, stack: String },
     Missing { program: String, stack: String },
     Path { path: String, stack: String },
@@ -111,6 +121,7 @@ struct Described {
 pub struct Timer {
     pub id: u32,
     pub delay_ms: u32,
+    pub repeats: bool,
     /// Since the epoch.
     pub set_at_ms: i64,
 }
@@ -132,6 +143,8 @@ pub struct Reports {
     pub loaded: BTreeMap<String, (usize, u64)>,
     /// The folders of the packages, and the lone files, that V1 has evaluated.
     pub modules: Vec<String>,
+    /// The entries of which it takes several exports for plugins.
+    pub many_plugins: Vec<String>,
     pub tools: BTreeMap<String, Registered>,
     /// The last word of the command of each local MCP server.
     pub mcp_commands: Vec<String>,
@@ -176,10 +189,10 @@ impl Reports {
 
     fn note(&mut self, event: Event, journal: &Journal) {
         match event {
-            Event::Loaded { project, modules, setup_ms } => {
+            Event::Loaded { project, modules, many_plugins, setup_ms } => {
                 let (count, _) = self.loaded.get(&project).copied().unwrap_or_default();
                 self.loaded.insert(project, (count + 1, setup_ms));
-                self.modules = modules;
+                (self.modules, self.many_plugins) = (modules, many_plugins);
             }
             Event::Tools { project, own, builtin, removed } => {
                 let tools =
@@ -194,6 +207,11 @@ impl Reports {
                 if let Some(index) = self.open_hooks.iter().rposition(|open| *open == hook) {
                     self.open_hooks.remove(index);
                 }
+            }
+            Event::Variables { names } => {
+                let known = &mut journal.lock().seen.hooked_variables;
+                let room = MOST_EVENTS.saturating_sub(known.len());
+                known.extend(names.iter().take(room).map(|name| clip(name, 200)));
             }
             Event::Mcp { commands } => self.mcp_commands = commands,
             Event::Uncaught { message, cause } => journal.lock().error(ErrorKind::Uncaught, &message, &cause, ""),
@@ -224,7 +242,9 @@ impl Reports {
 
     fn note_inside(&self, event: InsideEvent, inside: &mut Inside) {
         let held = inside.hooks.len() + inside.errors.len() + inside.refused_calls.len() + inside.paths.len();
-        if held + inside.missing_programs.len() + inside.late_edits.len() >= MOST_EVENTS {
+        let rare =
+            inside.handlers.len() + inside.exports.len() + inside.stuck_events.len() + inside.replaced_fields.len();
+        if held + rare + inside.missing_programs.len() + inside.late_edits.len() >= MOST_EVENTS {
             return;
         }
         match event {
@@ -232,9 +252,32 @@ impl Reports {
             InsideEvent::Thrown { fate, within, error } => {
                 inside.errors.push(Sighting { fate, within: clip(&within, 200), error: self.thrown(error) });
             }
-            InsideEvent::Late { edit } => drop(inside.late_edits.insert(clip(&edit, 100))),
-            InsideEvent::Replaced { tool } => drop(inside.replaced_arguments.insert(clip(&tool, 100))),
-            InsideEvent::Hookless { name, value } => drop(inside.hookless_exports.insert(clip(&name, 100), value)),
+            InsideEvent::Served { name, fired } => *inside.handlers.entry(clip(&name, 200)).or_default() |= fired,
+            InsideEvent::Deed { deed: kind, subject, within, stack, point } if inside.deeds.len() < MOST_DEEDS => {
+                let function = point.map(|point| Frame { point: Some(point), ..Frame::default() });
+                let stack = Frame::all_in(&stack.unwrap_or_default());
+                let is_in_a_plugin = |frame: &Frame| frame.file.starts_with(paths::KEPT);
+                let frames = stack.into_iter().filter(is_in_a_plugin).take(MOST_DEED_FRAMES).chain(function).collect();
+                inside.deeds.push(Deed { kind, subject: clip(&subject, 300), within: clip(&within, 200), frames });
+            }
+            InsideEvent::Deed { .. } => {}
+            InsideEvent::Late { edit, stack } => {
+                drop(inside.late_edits.insert(clip(&edit, 100), Frame::all_in(&stack)))
+            }
+            InsideEvent::Replaced { hook, field } => {
+                inside.replaced_fields.entry(clip(&hook, 100)).or_default().insert(clip(&field, 20));
+            }
+            InsideEvent::Stuck { event, change } => {
+                let open = inside.stuck_events.entry(clip(&event, 100)).or_default();
+                *open = open.saturating_add(change);
+            }
+            InsideEvent::Export(export) => {
+                let export = Export { name: clip(&export.name, 100), ..export };
+                match inside.exports.iter_mut().find(|known| known.name == export.name) {
+                    Some(known) => *known = export,
+                    None => inside.exports.push(export),
+                }
+            }
             InsideEvent::Refused { call, reason, input, stack } => {
                 let (reason, frames) = (clip(&reason, 1000), Frame::all_in(&stack));
                 if !inside.refused_calls.iter().any(|known| known.call == call && known.reason == reason) {

@@ -28,7 +28,16 @@ pub fn lay_out_watched(trial: &Trial) -> io::Result<()> {
     let invitation = "latest/tui/plugin.opencode.sidebar.footer.getting-started.json";
     files::write(format!("{HOME}/.local/state/opencode/{invitation}"), r#"{"dismissed":true}"#)?;
 
-    let describe = |plugin: &PluginEntry| json!({ "name": plugin.name, "package": plugin.package, "root": paths::kept(&plugin.name) });
+    let describe = |plugin: &PluginEntry| {
+        let specifier = match trial.host.generation() {
+            Generation::V1 => {
+                plugin.v1_terminal_file.as_ref().map(|file| format!("{}/{file}", plugin.package_folder()))
+            }
+            Generation::V2 => plugin.themes.is_empty().then(|| format!("{}/tui", plugin.package)),
+        };
+        let root = paths::kept(&plugin.name);
+        json!({ "name": plugin.name, "package": plugin.package, "root": root, "specifier": specifier, "themes": plugin.themes })
+    };
     let plugins = Value::from_iter(trial.terminal.iter().map(describe));
     let marker = |position: &str, arguments: &str| {
         let code = format!(

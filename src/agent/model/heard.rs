@@ -62,6 +62,7 @@ impl Heard {
         SentMessage {
             role: message.role,
             lines: lines.map(|line| self.line_number(line)).collect(),
+            is_blank: !message.text.is_empty() && message.text.trim().is_empty(),
             has_other_content: message.has_other_content,
             calls: message.calls.clone(),
             result_of: message.result_of.clone(),

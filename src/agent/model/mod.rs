@@ -98,6 +98,12 @@ impl Model {
         sessions.iter().any(|(id, conversation)| session.is_none_or(|it| it == id) && conversation.nudges > MOST_NUDGES)
     }
 
+    /// Answers a flooded session again. Gives how many requests have been recorded so far.
+    pub fn count_afresh(&self, session: &str) -> usize {
+        self.sessions.lock().unwrap().entry(session.to_owned()).or_default().nudges = 0;
+        self.heard.lock().unwrap().recorded.all.len()
+    }
+
     /// Records the request, and gives the answer of its session's script.
     pub async fn answer(&self, request: ChatRequest) -> Answer {
         let ((say, said), stage) = (oneshot::channel(), self.journal.lock().stage.clone());

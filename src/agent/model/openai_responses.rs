@@ -93,9 +93,11 @@ impl WireFormat for OpenAiResponses {
         let mut events = vec![json!({ "type": "response.created", "response": response("in_progress", Vec::new()) })];
         for (index, item) in items.iter().enumerate() {
             events.push(json!({ "type": "response.output_item.added", "output_index": index, "item": item.start }));
-            events.push(json!({
-                "type": item.delta_event, "output_index": index, "content_index": 0, "item_id": item.whole["id"], "delta": item.delta,
-            }));
+            for step in item.opening.iter().chain(item.closing.iter().filter(|_| ends)) {
+                let mut event = step.clone();
+                (event["output_index"], event["item_id"]) = (index.into(), item.whole["id"].clone());
+                events.push(event);
+            }
             events.extend(
                 ends.then(|| json!({ "type": "response.output_item.done", "output_index": index, "item": item.whole })),
             );
@@ -112,17 +114,25 @@ impl WireFormat for OpenAiResponses {
 struct Written {
     whole: Value,
     start: Value,
-    delta_event: &'static str,
-    delta: String,
+    /// The events up to its text, and those that end it.
+    opening: Vec<Value>,
+    closing: Vec<Value>,
 }
 
 fn text_item(text: &str) -> Written {
     let item = |status: &str, content: Value| json!({ "type": "message", "id": "msg_lab", "role": "assistant", "status": status, "content": content });
+    let part = |text: &str| json!({ "type": "output_text", "text": text, "annotations": [] });
     Written {
-        whole: item("completed", json!([{ "type": "output_text", "text": text, "annotations": [] }])),
+        whole: item("completed", json!([part(text)])),
         start: item("in_progress", json!([])),
-        delta_event: "response.output_text.delta",
-        delta: text.to_owned(),
+        opening: vec![
+            json!({ "type": "response.content_part.added", "content_index": 0, "part": part("") }),
+            json!({ "type": "response.output_text.delta", "content_index": 0, "delta": text }),
+        ],
+        closing: vec![
+            json!({ "type": "response.output_text.done", "content_index": 0, "text": text }),
+            json!({ "type": "response.content_part.done", "content_index": 0, "part": part(text) }),
+        ],
     }
 }
 
@@ -132,7 +142,7 @@ fn call_item(ToolCall { id, name, arguments }: ToolCall) -> Written {
     Written {
         whole: item("completed", &delta),
         start: item("in_progress", ""),
-        delta_event: "response.function_call_arguments.delta",
-        delta,
+        opening: vec![json!({ "type": "response.function_call_arguments.delta", "delta": delta })],
+        closing: vec![json!({ "type": "response.function_call_arguments.done", "arguments": delta })],
     }
 }

@@ -104,6 +104,10 @@ impl Events {
         wait_for(SLOWEST_TURN, || (is_enough() || self.activity.lock().unwrap().has_rested_for(span)).then_some(()));
     }
 
+    pub fn is_busy(&self, session: &str) -> bool {
+        self.activity.lock().unwrap().busy.contains(session)
+    }
+
     fn note(&self, Event { kind, data, .. }: &Event, api: &Api, dialect: &dyn Dialect, journal: &Journal) {
         let text = |key: &str| data[key].as_str().unwrap_or_default();
         match kind.as_str() {

@@ -376,7 +376,11 @@ impl<'a> Session<'a> {
             .and_then(|()| read())
             .and_then(|it| it.error.map_or(Ok(()), |error| Err(Ending::Failed(error))));
         self.host.model.release(&self.id);
-        Attempt { hook: self.host.reports(Reports::stuck_hook), ending: self.host.conclude(outcome), dialling: None }
+        Attempt {
+            hook: self.host.reports(Reports::stuck_hook),
+            ending: self.host.conclude(outcome),
+            ..Attempt::default()
+        }
     }
 }
 

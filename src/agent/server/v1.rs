@@ -82,7 +82,8 @@ impl Dialect for V1 {
     }
 
     fn states(&self, host: &Host, api: &Api, visit: &Visit) -> Outcome<BTreeMap<String, PluginState>> {
-        let (errors, modules) = (errors_of_this_visit(host), host.reports(|reports| reports.modules.clone()));
+        let errors = errors_of_this_visit(host);
+        let (modules, many_plugins) = host.reports(|reports| (reports.modules.clone(), reports.many_plugins.clone()));
         let state = |entry: &Entry, package: &Package| {
             // A plugin that is one file is named by its URL, and is evaluated where its link leads.
             let url = format!("file://{}", url_path(&package.folder));
@@ -92,11 +93,12 @@ impl Dialect for V1 {
                 Entry::Plugin(plugin) if plugin.local_file.is_some() => plugin.package_folder(),
                 _ => package.folder.clone(),
             };
-            match errors.iter().find(|it| names_it(&it.subject) || names_it(&it.cause)) {
-                Some(error) if error.cause.is_empty() => PluginState::Failed { id: None, error: error.message.clone() },
-                Some(error) => PluginState::Failed { id: None, error: error.cause.clone() },
-                None if modules.contains(&evaluated) => PluginState::Active { id: None },
-                None => PluginState::Absent,
+            let has_many = matches!(entry, Entry::Plugin(plugin) if plugin.v1_path().is_some_and(|path| many_plugins.contains(&path)));
+            let record = errors.iter().find(|error| names_it(&error.subject) || names_it(&error.cause));
+            match record.map(|error| if error.cause.is_empty() { &error.message } else { &error.cause }).cloned() {
+                Some(error) if !has_many => PluginState::Failed { id: None, error },
+                None if !modules.contains(&evaluated) => PluginState::Absent,
+                error => PluginState::Active { id: None, error },
             }
         };
         Ok(state_of_each(api, visit, state))

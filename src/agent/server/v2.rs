@@ -154,7 +154,11 @@ impl Dialect for V2 {
             };
             if row.state.status == "active" {
                 let has_server = row.features.as_ref().is_none_or(|it| it.get("server") == Some(&Value::Bool(true)));
-                return if has_server { PluginState::Active { id: row.id.clone() } } else { PluginState::NoServer };
+                return if has_server {
+                    PluginState::Active { id: row.id.clone(), error: None }
+                } else {
+                    PluginState::NoServer
+                };
             }
             let logged = row
                 .state

@@ -21,13 +21,20 @@ enum Fill {
 }
 
 /// The required arguments alone, then all of them, once for each choice that the schema offers.
-pub fn generate(schema: &Value, hints: &Hints) -> Vec<Value> {
+pub fn of_any_type(schema: &Value, hints: &Hints) -> Vec<Value> {
     let choices = (0..most_choices(schema).clamp(1, MOST_CHOICES)).map(|choice| (Fill::Everything, choice));
-    let arguments = |(fill, choice)| match (Generator { root: schema, hints, fill, choice }).value(schema, "", 0, 0) {
-        object @ Value::Object(_) => object,
-        _ => json!({}),
-    };
+    let arguments = |(fill, choice)| (Generator { root: schema, hints, fill, choice }).value(schema, "", 0, 0);
     [(Fill::Required, 0)].into_iter().chain(choices).map(arguments).unique().collect()
+}
+
+/// The same, but always objects.
+pub fn generate(schema: &Value, hints: &Hints) -> Vec<Value> {
+    let object = |value: Value| if value.is_object() { value } else { json!({}) };
+    of_any_type(schema, hints).into_iter().map(object).unique().collect()
+}
+
+pub fn choices_left_out(schema: &Value) -> usize {
+    most_choices(schema).saturating_sub(MOST_CHOICES)
 }
 
 fn most_choices(schema: &Value) -> usize {

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::exercise::{Exercise, Halt, Step};
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::{Line, Session};
+use crate::agent::{processes, waiting};
 use crate::protocol::observation::{Ending, Stage};
 use crate::protocol::paths::{SAMPLE, SAMPLE_FILE};
 use crate::protocol::steps::{Gap, GapKind, StepKind};
@@ -65,8 +66,13 @@ fn run_subcommands(exercise: &mut Exercise, name: &str, all: &[String]) -> Resul
 /// Runs the command, and interrupts it if it does not end.
 fn ends(exercise: &mut Exercise, session: &Session, name: &str, arguments: &str) -> Result<bool, Halt> {
     let impatient = exercise.project.api.within(exercise.host.timeouts.tool.duration());
-    let attempt = session.perform(|project, id| project.dialect.command(&impatient, id, name, arguments));
+    let (host, first_process) = (exercise.host, processes::next_id());
+    let mut attempt = session.perform(|project, id| project.dialect.command(&impatient, id, name, arguments));
     let ending = attempt.ending.clone();
+    attempt.waits_for_nothing = matches!(ending, Ending::Hung(_))
+        && !host.events.is_busy(&session.id)
+        && waiting::is_for_nothing(host, impatient.deadline, first_process..processes::next_id());
+    exercise.command_sessions.insert(session.id.clone(), name.to_owned());
     exercise.seen.commands.push((name.to_owned(), attempt));
     match ending {
         Ending::Cut => Err(Halt::HostLost),

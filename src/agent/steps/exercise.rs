@@ -1,6 +1,6 @@
 //! What the steps share: the open project, the record of the visit, and a way to prompt.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::Value;
 
@@ -47,6 +47,8 @@ pub struct Exercise<'a> {
     pub is_session_idle: bool,
     /// Calls that were left running, each with its session and its index among the visit's calls.
     pub lingering: Vec<(Lingering, String, usize)>,
+    /// By session: the command of the plugin's that was run in it.
+    pub command_sessions: BTreeMap<String, String>,
     step: Option<&'static Step>,
 }
 
@@ -58,7 +60,8 @@ impl<'a> Exercise<'a> {
         visit: &'a Visit,
         seen: &'a mut VisitSeen,
     ) -> Exercise<'a> {
-        Exercise { around, host, project, visit, seen, is_session_idle: false, lingering: Vec::new(), step: None }
+        let (lingering, command_sessions) = Default::default();
+        Exercise { around, host, project, visit, seen, is_session_idle: false, lingering, command_sessions, step: None }
     }
 
     pub fn take(&mut self, step: &'static Step) -> Result<(), Halt> {

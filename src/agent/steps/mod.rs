@@ -3,6 +3,7 @@
 
 mod abort;
 mod arguments;
+mod asked_loops;
 mod attachments;
 mod bad_request;
 mod commands;
@@ -14,6 +15,7 @@ mod follow_up;
 mod hints;
 mod near_limit;
 mod online;
+mod other_input;
 mod own_agents;
 mod own_tools;
 mod plan;
@@ -72,6 +74,9 @@ fn take_steps(exercise: &mut Exercise) -> Result<(), Halt> {
             // What the host does at its start is known from its first one.
             Steps::All => step.kind != resume::STEP.kind,
         };
+        if asked_loops::abort(exercise) == Err(Halt::HostLost) {
+            return Err(Halt::HostLost);
+        }
         // Once a plugin prompts without end, each further turn would only start one more loop.
         let is_pointless = step.kind != settle::STEP.kind && exercise.host.model.is_flooded(None);
         if is_wanted && !is_pointless && exercise.take(step) == Err(Halt::HostLost) {

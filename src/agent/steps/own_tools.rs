@@ -6,12 +6,13 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::arguments;
 use super::exercise::{Exercise, Halt, Step};
 use super::hints::{self, Hints};
+use super::{arguments, other_input};
 use crate::agent::host::projects;
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::{Line, ScriptedCall, Session};
+use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::{Ending, Stage, Tool};
 use crate::protocol::requests::Role;
 use crate::protocol::steps::{Gap, GapKind, StepKind};
@@ -24,6 +25,8 @@ fn is_noticed(exercise: &Exercise) -> bool {
 
 /// Keeps a turn's messages within what one request lists.
 const CALLS_PER_TURN: usize = 50;
+const FURTHER_DRAWS: usize = 6;
+const MOST_DRAWING_TOOLS: usize = 4;
 
 fn run(exercise: &mut Exercise) -> Result<(), Halt> {
     let mut tools = Vec::new();
@@ -77,7 +80,46 @@ fn run(exercise: &mut Exercise) -> Result<(), Halt> {
             .filter(|(index, input)| *index == 0 || is_new(input) || has_failed(input));
         second_round.extend(again.map(|(_, input)| (tool.0.id.clone(), input)));
     }
-    call_all(exercise, &mut session, second_round)
+    second_round.extend(calls_that_draw_lots(exercise));
+    call_all(exercise, &mut session, second_round)?;
+    for (tool, _) in tools.iter().filter(|(_, declared)| declared.is_none()) {
+        let left_out = tool.schema.as_ref().map_or(0, arguments::choices_left_out);
+        let reason = format!("an argument has {left_out} more values than the lab tries");
+        exercise.seen.gaps.extend((left_out > 0).then(|| Gap::new(GapKind::Choice, &tool.id, reason)));
+    }
+    try_other_input(exercise, &mut session)
+}
+
+/// More calls of each tool that has drawn a random number, and so may take another path the next time.
+fn calls_that_draw_lots(exercise: &Exercise) -> Vec<(String, Value)> {
+    exercise.host.catch_up();
+    let record = exercise.host.journal.lock();
+    let drawing = record.seen.inside.deeds.iter().filter(|deed| deed.kind == DeedKind::Draw);
+    let names = drawing.filter_map(|deed| deed.within.strip_prefix("tool ")).take(MOST_DRAWING_TOOLS).collect_vec();
+    let ended = exercise.seen.calls.iter().filter(|call| !call.harmless && !call.attempt.ending.is_fatal());
+    let calls = ended.filter(|call| names.iter().any(|name| call.tool.ends_with(name))).unique_by(|call| &call.tool);
+    calls.flat_map(|call| std::iter::repeat_n((call.tool.clone(), call.input.clone()), FURTHER_DRAWS)).collect()
+}
+
+/// Only how each call ends is kept. What else such text leads to is not the plugin's fault.
+fn try_other_input<'a>(exercise: &mut Exercise<'a>, session: &mut Session<'a>) -> Result<(), Halt> {
+    let calls = other_input::calls(exercise);
+    if calls.is_empty() {
+        return Ok(());
+    }
+    let (host, known_calls, known_lingering) = (exercise.host, exercise.seen.calls.len(), exercise.lingering.len());
+    let before = host.journal.lock().seen.clone();
+    let outcome = call_all(exercise, session, calls.into());
+    for (_, id, _) in exercise.lingering.split_off(known_lingering) {
+        let _ = Session::existing(host, exercise.project, id).interrupt();
+    }
+    host.catch_up();
+    let seen = &mut host.journal.lock().seen;
+    (seen.errors, seen.inside.errors, seen.inside.paths) = (before.errors, before.inside.errors, before.inside.paths);
+    let endings = exercise.seen.calls.drain(known_calls..);
+    seen.inside.on_other_input =
+        endings.map(|call| (call.tool, call.attempt.ending.error().map(str::to_owned))).collect();
+    outcome
 }
 
 /// The lab's own prompt has none, so these are the plugin's.
@@ -91,6 +133,10 @@ fn ids_in_prompts(exercise: &Exercise, session: &Session) -> Vec<(String, String
 fn inputs((tool, declared): &(Tool, Option<Value>), hints: &Hints) -> Vec<Value> {
     match declared {
         Some(input) => vec![input.clone()],
+        // Code can pass a value of any type, where a provider passes only an object.
+        None if !tool.code_path.is_empty() && tool.schema.as_ref().is_some_and(|schema| schema["type"].is_string()) => {
+            arguments::of_any_type(tool.schema.as_ref().unwrap_or_default(), hints)
+        }
         None => arguments::generate(tool.schema.as_ref().unwrap_or_default(), hints),
     }
 }

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
+use super::asked_loops;
 use super::exercise::{Exercise, Halt, Step};
 use crate::agent::host::reports::Timer;
 use crate::agent::processes::{self, wait_for};
 use crate::agent::server::Host;
 use crate::agent::server::turn::Session;
+use crate::agent::waiting;
 use crate::protocol::observation::{Ending, Stage};
 use crate::protocol::steps::StepKind;
 use crate::protocol::steps::{Gap, GapKind, MOST_NUDGES};
@@ -24,6 +26,8 @@ fn is_noticed(_: &Exercise) -> bool {
 const AFTERMATH: Duration = Duration::from_millis(150);
 /// For a plugin to hear of a turn's end and to start another.
 const ECHO: Duration = Duration::from_millis(1200);
+/// Each round waits for one more prompt. Twice the limit, since a round may also end between two.
+const MOST_ROUNDS: usize = 2 * MOST_NUDGES;
 /// A slow tool gets this many times `timeouts.tool` in all.
 const SLOW_TOOL_FACTOR: u32 = 3;
 
@@ -34,10 +38,13 @@ fn run(exercise: &mut Exercise) -> Result<(), Halt> {
     let unprompted =
         || host.model.heard.lock().unwrap().recorded.all.iter().filter(|request| request.unprompted).count();
     let can_prompt = exercise.seen.steps.contains(&StepKind::Abort) && !exercise.visit.entries.is_empty();
-    // Each round waits for one more prompt. Twice the limit, since a round may also end between two.
-    for _ in 0..=2 * MOST_NUDGES {
+    let mut rounds = 0..=MOST_ROUNDS;
+    while rounds.next().is_some() {
         let before = unprompted();
         let has_waited = await_timers(host);
+        if asked_loops::abort(exercise)? {
+            rounds = 0..=MOST_ROUNDS;
+        }
         if host.model.is_flooded(None) {
             break;
         }
@@ -103,6 +110,8 @@ fn collect_slow_calls(exercise: &mut Exercise) -> Result<(), Halt> {
             Some(outcome) => session.settle(call, outcome),
             None => {
                 call.attempt.ending = Ending::Hung(patience.as_millis() as u64);
+                call.attempt.waits_for_nothing =
+                    waiting::is_for_nothing(host, lingering.since.elapsed(), lingering.processes.clone());
                 processes::abandon(lingering.processes);
                 exercise.require(session.interrupt())?;
             }

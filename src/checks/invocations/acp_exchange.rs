@@ -12,10 +12,10 @@ pub static ABOUT: About = About {
 
 pub fn judge(exchange: &Invocation, served: &UnderServe) -> Outcome {
     if let Some(issue) = failure("opencode acp", &exchange.ending) {
-        return issue.into();
+        return served.at_its_hooks(issue);
     }
     if exchange.answer.is_empty() && served.keeps_answer {
-        return Issue::fail("`opencode acp` ended the turn without sending the model's answer").into();
+        return served.at_its_hooks(Issue::fail("`opencode acp` ended the turn without sending the model's answer"));
     }
     // An editor can skip a declared line, but loses a message that does not start its line.
     let undeclared = exchange.stray.iter().filter(|line| line.spoils_message || !served.declares_output(&line.text));

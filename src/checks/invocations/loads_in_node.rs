@@ -26,7 +26,8 @@ pub fn judge(import: &Invocation) -> Outcome {
                 "it needs Bun, and V1's desktop app runs plugins in Node: {}",
                 display::shorten(cause.as_str())
             );
-            Issue::warn(message).at(&Frame::all_in(error)).into()
+            let import = Frame::seeking(r#"\b(from|import|require)[\s(]*["']bun[:"']"#.to_owned(), "");
+            Issue::warn(message).at(&Frame::all_in(error)).at(&[import]).into()
         }
         None => Outcome::not_applicable(&format!(
             "Node could not import it, for another reason than Bun: {}",

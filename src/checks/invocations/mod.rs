@@ -6,8 +6,9 @@ pub mod loads_in_node;
 pub mod run_completes;
 pub mod run_keeps_writes;
 
-use super::{About, Issue, Member, Outcome, QUIET_OUTPUT};
+use super::{About, Issue, Member, Outcome, QUIET_OUTPUT, View};
 use crate::causes::display;
+use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::Ending;
 use crate::report::SkipKind;
 
@@ -17,6 +18,8 @@ pub static ALL: [&About; 4] =
 /// How the plugin behaved under `opencode serve`.
 pub struct UnderServe<'a> {
     pub member: &'a Member<'a>,
+    /// Its study knows the lines of the plugin's code.
+    pub view: View<'a>,
     /// `runtime.quiet-output` has a finding.
     pub has_printed: bool,
     /// The model's answer reached the user as it does with no plugin.
@@ -34,7 +37,13 @@ impl UnderServe<'_> {
         if self.has_printed && !issues.is_empty() {
             return Outcome::Skip(SkipKind::Blocked, format!("the same cause as {}", QUIET_OUTPUT.id));
         }
-        Outcome::unless(issues, evidence)
+        Outcome::unless(issues, evidence).at(&self.view.where_it(DeedKind::Print, |_| true))
+    }
+
+    /// For a turn that failed, where nothing tells which hook did it.
+    fn at_its_hooks(&self, issue: Issue) -> Outcome {
+        let any_hook = self.view.where_is_any(crate::pattern!("^hook "));
+        issue.at(&self.view.where_it_edits_requests()).at(&any_hook).at(&self.view.where_is("setup")).into()
     }
 }
 

@@ -14,17 +14,14 @@ pub static ABOUT: About = About {
 /// `answer` is what the model said.
 pub fn judge(run: &Invocation, answer: &str, served: &UnderServe) -> Outcome {
     if let Some(issue) = failure("opencode run", &run.ending) {
-        return issue.into();
+        return served.at_its_hooks(issue);
     }
     if !served.keeps_answer {
         return Outcome::pass("it exited; the plugin rewrites answers, so the output was not compared");
     }
     if !answer.lines().all(|line| run.answer.contains(line)) {
-        return Issue::fail(format!(
-            "`opencode run` did not print the model's answer, but {:?}",
-            clip(&run.answer, 300)
-        ))
-        .into();
+        let message = format!("`opencode run` did not print the model's answer, but {:?}", clip(&run.answer, 300));
+        return served.at_its_hooks(Issue::fail(message));
     }
     let is_stray =
         |line: &&str| !line.is_empty() && answer.lines().all(|own| own != *line) && !served.declares_output(line);

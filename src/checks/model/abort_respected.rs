@@ -10,7 +10,7 @@ pub const CHECK: Check = Check {
         remedy: "An aborted session becomes idle too. Look at how its last turn ended before you prompt, or declare `allow.restartsAborted`.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_prompts()),
     depth: Depth::Full,
     ..Check::USUAL
 };

@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
         remedy: "The title's request runs the same hook, and may come first. Add the text to every request, or declare `allow.titleText`.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_adds_system_text()),
     depth: Depth::Full,
     ..Check::USUAL
 };

@@ -7,7 +7,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.child-environment",
         family: Family::Model,
-        passes_when: "Warns when the plugin changes the environment that shell commands get.",
+        passes_when: "Warns when a change to `process.env` reaches shell commands. What a shell hook sets is only listed, unless `allow.env` is declared or the run is strict.",
         remedy: "Pass variables to your own children instead of changing `process.env`, or list them in `allow.env`.",
     },
     needs: Needs::Prompted,
@@ -23,8 +23,13 @@ fn run(view: &View) -> Outcome {
             None => Outcome::not_applicable("the lab's shell command was not run"),
         };
     };
-    // The lab tunes the host's engine for each trial.
-    let is_judged = |name: &&String| !name.starts_with("BUN_JSC_") && !view.allows(|it| &it.env, name);
+    let judges_hooks = view.is_strict || view.members.iter().all(|member| !member.declared.allow.env.is_empty());
+    let is_judged = |name: &&String| {
+        // The lab tunes the host's engine for each trial.
+        !name.starts_with("BUN_JSC_")
+            && !view.allows(|it| &it.env, name)
+            && (judges_hooks || !view.seen.hooked_variables.contains(*name))
+    };
     let issues = now.keys().chain(before.keys()).unique().filter(is_judged).filter_map(|name| {
         // These differ from one session or project to the next.
         let is_volatile = crate::pattern!(r"^(OPENCODE_\w*(ID|PASSWORD)|PWD|OLDPWD)$").is_match(name);
@@ -33,7 +38,7 @@ fn run(view: &View) -> Outcome {
             (_, None) => "removes",
             (before, now) => (before != now && !is_volatile).then_some("changes")?,
         };
-        Some(Issue::warn(format!("it {how} {name} for every shell command")))
+        Some(Issue::warn(format!("it {how} {name} for every shell command")).at(&view.where_it_sets(|set| set == name)))
     });
     Outcome::unless(issues, format!("{} variables, as in the control", now.len()))
 }

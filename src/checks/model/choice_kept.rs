@@ -12,7 +12,7 @@ pub const CHECK: Check = Check {
         remedy: "A prompt that names no agent gets the default one, and a `plan` session can then edit files. Pass on the session's `agent` and `model`, or declare `allow.switchesAgent`.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_prompts()).at(&view.where_it_edits_requests()),
     depth: Depth::Full,
     ..Check::USUAL
 };

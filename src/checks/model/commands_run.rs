@@ -29,7 +29,9 @@ fn run(view: &View) -> Outcome {
     let issues = own.iter().filter_map(|(name, attempt)| {
         let fault = view.fault(attempt.ending.error()?, Some(name));
         if fault.cause.is_defect() {
-            return Some(view.issue_of(&format!("the command {name} crashed"), &fault));
+            return Some(
+                view.issue_of(&format!("the command {name} crashed"), &fault).at(&view.where_is_named("command", name)),
+            );
         }
         // A command may name a model that the lab lacks, and may reject its arguments in any words.
         let is_in_a_hook = attempt.hook.is_some() && !view.is_refusal(attempt);

@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "Replace the secret, not the whole prompt: a prompt that never arrives proves nothing about redaction.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_edits_requests()),
     depth: Depth::Full,
     is_about_host: true,
     ..Check::USUAL

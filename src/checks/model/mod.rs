@@ -2,6 +2,7 @@
 
 pub mod abort_respected;
 pub mod added_text_arrives;
+pub mod calls_return;
 pub mod child_environment;
 pub mod choice_kept;
 pub mod commands_run;

@@ -12,7 +12,7 @@ pub const CHECK: Check = Check {
         remedy: "If the plugin refuses such calls on purpose, list the tools in `allow.refusals`.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_is_any(crate::pattern!(r"^hook (permission\.|.*execute\.before)"))),
     depth: Depth::Full,
     ..Check::USUAL
 };

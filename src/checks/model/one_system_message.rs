@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "Strict providers reject such a request. Append to the existing system text, or declare `allow.systemMessages`.",
     },
     needs: Needs::Prompted,
-    run: |view| run(view).certain(),
+    run: |view| run(view).certain().at(&view.where_it_adds_system_text()),
     depth: Depth::Full,
     ..Check::USUAL
 };

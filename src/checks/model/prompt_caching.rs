@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
         remedy: "Anthropic, OpenAI and Gemini reuse a cached prompt only up to its first changed byte, so the user pays for the whole conversation again. Put what changes in the latest message, or declare `allow.changingPrompt`.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_adds_system_text()),
     depth: Depth::Full,
     ..Check::USUAL
 };

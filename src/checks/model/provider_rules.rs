@@ -1,6 +1,7 @@
 use itertools::Itertools;
 
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::generation::Facts;
 use crate::pattern;
 use crate::protocol::requests::{Requests, Role};
 use crate::protocol::trial::Depth;
@@ -10,7 +11,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.provider-rules",
         family: Family::Model,
-        passes_when: "Warns when a request has something that a major provider refuses: an assistant message at its end, too many tools, or a schema outside that provider's subset.",
+        passes_when: "Warns when a request has something that a major provider refuses: an assistant message at its end, a message with no text, too many tools, or a schema outside that provider's subset. What the host mends on the way to that provider is left out.",
         remedy: "Mend what the finding names, or list in `allow.providers` the providers that the plugin does not support.",
     },
     needs: Needs::Prompted,
@@ -25,30 +26,41 @@ type Breach = (String, &'static [&'static str]);
 const MOST_OPENAI_TOOLS: usize = 128;
 
 fn run(view: &View) -> Outcome {
-    let usual = of_requests(&view.control_visit().requests);
-    let mut breaches = of_requests(&view.visit().requests);
-    breaches.retain(|breach| !usual.contains(breach));
+    let (facts, usual) = (view.host.facts(), of_requests(view.host.facts(), &view.control_visit().requests));
+    let new = of_requests(facts, &view.visit().requests).into_iter().filter(|breach| !usual.contains(breach));
+    let mut breaches = new.map(|breach| (breach, view.where_it_edits_requests())).collect_vec();
     // A code-mode tool's schema is text in the prompt, which no provider validates.
     for tool in view.visit().registered.tools.iter().filter(|tool| tool.code_path.is_empty()) {
-        let of_schema = tool.schema.iter().flat_map(of_schema);
-        breaches.extend(
-            of_schema.map(|(what, providers)| (format!("the schema of the tool {} has {what}", tool.id), providers)),
-        );
+        for (what, providers) in tool.schema.iter().flat_map(|schema| of_schema(facts, schema)) {
+            let breach = (format!("the schema of the tool {} has {what}", tool.id), providers);
+            breaches.push((breach, view.where_is_named("tool", &tool.id)));
+        }
     }
     let declared = view.members.iter().flat_map(|member| &member.declared.allow.providers).collect_vec();
     let is_unsupported = |name: &str| declared.iter().any(|it| it.eq_ignore_ascii_case(name));
-    let issues = breaches.into_iter().filter_map(|(what, providers)| {
+    let issues = breaches.into_iter().filter_map(|((what, providers), site)| {
         let affected = providers.iter().filter(|name| !is_unsupported(name)).join(" and ");
         (!affected.is_empty())
-            .then(|| Issue::warn(format!("{what}, for which {affected} can refuse the whole request")))
+            .then(|| Issue::warn(format!("{what}, for which {affected} can refuse the whole request")).at(&site))
     });
     Outcome::unless(issues.map(Issue::certain), "none was seen")
 }
 
-fn of_requests(sent: &Requests) -> Vec<Breach> {
+fn of_requests(facts: &Facts, sent: &Requests) -> Vec<Breach> {
     let mut breaches: Vec<Breach> = Vec::new();
     if sent.all.iter().any(|request| request.messages.last().is_some_and(|last| last.role == Role::Assistant)) {
         breaches.push(("a request ends with an assistant message".to_owned(), &["Anthropic", "Mistral"]));
+    }
+    let messages = sent.all.iter().flat_map(|request| &request.messages).filter(|message| message.role != Role::Tool);
+    let textless =
+        messages.filter(|message| message.lines.is_empty() && message.calls.is_empty() && !message.has_other_content);
+    for (role, is_blank) in
+        textless.map(|message| (format!("{:?}", message.role).to_lowercase(), message.is_blank)).unique()
+    {
+        breaches.push(match is_blank {
+            true => (format!("a request has a {role} message of white space"), facts.refuse_blank_messages),
+            false => (format!("a request has an empty {role} message"), facts.refuse_empty_messages),
+        });
     }
     if sent.tool_lists.iter().any(|tools| tools.len() > MOST_OPENAI_TOOLS) {
         breaches.push((format!("a request offers more than {MOST_OPENAI_TOOLS} tools"), &["OpenAI"]));
@@ -56,7 +68,7 @@ fn of_requests(sent: &Requests) -> Vec<Breach> {
     breaches
 }
 
-fn of_schema(schema: &Value) -> Vec<Breach> {
+fn of_schema(facts: &Facts, schema: &Value) -> Vec<Breach> {
     let combined = ["anyOf", "oneOf", "allOf"].into_iter().filter(|key| schema.get(key).is_some());
     let mut breaches: Vec<Breach> =
         combined.map(|key| (format!("`{key}` at its top level"), &["Anthropic", "OpenAI"][..])).collect();
@@ -65,8 +77,13 @@ fn of_schema(schema: &Value) -> Vec<Breach> {
     breaches.extend(odd.map(|name| (format!("a parameter named \"{name}\""), &["Anthropic"][..])));
     breaches.extend(
         bare_array(schema, "its input")
-            .map(|name| (format!("an array with no `items` ({name})"), &["Gemini", "OpenAI"][..])),
+            .map(|name| (format!("an array with no `items` ({name})"), facts.refuse_bare_arrays)),
     );
+    if let Err(error) = jsonschema::draft202012::meta::validate(schema)
+        && (jsonschema::draft7::meta::is_valid(schema) || jsonschema::draft4::meta::is_valid(schema))
+    {
+        breaches.push((format!("a form from before JSON Schema 2020-12 at {}", error.instance_path), &["Anthropic"]));
+    }
     breaches
 }
 

@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "Do not answer or divert every prompt in a hook. If the plugin exists to do that, ignore this check.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_edits_requests()).at(&view.where_is_any(crate::pattern!("^hook "))),
     depth: Depth::Full,
     is_about_host: true,
     ..Check::USUAL

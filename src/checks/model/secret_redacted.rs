@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "Redact in the prompt hook, so that the title and the compaction get the redacted text too.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_edits_requests()),
     depth: Depth::Full,
     ..Check::USUAL
 };

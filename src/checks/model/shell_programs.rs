@@ -11,7 +11,7 @@ pub const CHECK: Check = Check {
         remedy: "Leave `PATH`, `NODE_OPTIONS` and the like as they are for the user's commands, and ship every file that such a variable names.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_sets(|_| true)),
     depth: Depth::Full,
     ..Check::USUAL
 };

@@ -11,7 +11,7 @@ pub const CHECK: Check = Check {
         remedy: "Catch errors in the hook. The host swallows them, and the session gets no title.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_is("hook session.title")),
     depth: Depth::Full,
     ..Check::USUAL
 };

@@ -20,15 +20,16 @@ fn run(view: &View) -> Outcome {
     let mut issues = Vec::new();
     for call in view.spoiled_calls() {
         let culprit = call.attempt.hook.as_ref().map_or("a hook".to_owned(), |hook| format!("the {hook} hook"));
+        let site = view.where_is_named("hook", call.attempt.hook.as_deref().unwrap_or("execute.after"));
         match &call.attempt.ending {
             Ending::Failed(_) if view.is_refusal(&call.attempt) => {}
             Ending::Failed(error) => {
-                issues.push(view.issue(&format!("{culprit} threw on a call of {}", call.tool), error))
+                issues.push(view.issue(&format!("{culprit} threw on a call of {}", call.tool), error).at(&site))
             }
-            // Around a plugin's own tool the deadline is too short to judge by.
+            // Around a plugin's own tool the deadline is short, and `model.calls-return` judges the wait.
             Ending::Hung(ms) if call.harmless => {
                 let message = format!("{culprit} held a call of {} for more than {}", call.tool, display::seconds(*ms));
-                issues.push(view.stall(&message, &call.attempt).keyed(culprit));
+                issues.push(view.stall(&message, &call.attempt).keyed(culprit).at(&site));
             }
             _ => {}
         }

@@ -27,6 +27,8 @@ fn run(view: &View) -> Outcome {
         .filter(|(call, fault)| fault.cause == Cause::RefusedInput && fits(&call.tool, &call.input));
     view.of_own_tools(refused.map(|(call, fault)| {
         let what = format!("the host refused {}, which fits the schema of the tool {}", call.input, call.tool);
-        view.issue_of(&crate::text::clip(&what, 400), &fault).keyed(format!("input of {}", call.tool))
+        view.issue_of(&crate::text::clip(&what, 400), &fault)
+            .keyed(format!("input of {}", call.tool))
+            .at(&view.where_is_named("tool", &call.tool))
     }))
 }

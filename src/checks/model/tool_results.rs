@@ -20,6 +20,7 @@ fn run(view: &View) -> Outcome {
     let wrong = view.own_call_faults().filter(|(_, fault)| fault.cause == Cause::WrongResult).map(|(call, fault)| {
         view.issue_of(&format!("the tool {} returned a result of the wrong shape", call.tool), &fault)
             .keyed(key(&call.tool))
+            .at(&view.where_is_named("tool", &call.tool))
     });
     let lost = view
         .visit()
@@ -32,6 +33,7 @@ fn run(view: &View) -> Outcome {
             "the model received \"{received}\" from the tool {tool}, whose result has no text in `content`"
         ))
         .keyed(key(tool))
+        .at(&view.where_is_named("tool", tool))
     });
     view.of_own_tools(wrong.chain(lost))
 }

@@ -1,4 +1,5 @@
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::observation::Tool;
 use crate::protocol::trial::Depth;
 use itertools::Itertools;
 use serde_json::Value;
@@ -7,7 +8,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.tool-schemas",
         family: Family::Model,
-        passes_when: "Each tool's input schema, as the model receives it, is a valid JSON Schema of an object.",
+        passes_when: "Each tool's input schema, as the model receives it, is a valid JSON Schema. Outside code mode it is that of an object.",
         remedy: "Give plain JSON Schema, or a schema made with the host's own version of Zod (`tool.schema` on V1). Providers reject the whole request otherwise.",
     },
     needs: Needs::Loaded,
@@ -17,29 +18,24 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Outcome {
-    let schemas = view
-        .visit()
-        .registered
-        .tools
-        .iter()
-        .filter_map(|tool| Some((tool.id.as_str(), tool.schema.as_ref()?)))
-        .collect_vec();
-    if schemas.is_empty() {
+    let tools = view.visit().registered.tools.iter().filter(|tool| tool.schema.is_some()).collect_vec();
+    if tools.is_empty() {
         return Outcome::not_applicable("the model received no tool of the plugin's");
     }
-    let problems = schemas.iter().filter_map(|(id, schema)| Some((problem(schema)?, *id))).into_group_map();
-    let issues = problems
-        .into_iter()
-        .sorted()
-        .map(|(problem, ids)| Issue::fail(format!("the input schema of {} {problem}", ids.join(", "))).keyed(problem));
-    Outcome::unless(issues, format!("{} schemas", schemas.len()))
+    let problems = tools.iter().filter_map(|tool| Some((problem(view, tool)?, tool.id.as_str()))).into_group_map();
+    let issues = problems.into_iter().sorted().map(|(problem, ids)| {
+        let site = view.where_is_named("tool", ids[0]);
+        Issue::fail(format!("the input schema of {} {problem}", ids.join(", "))).keyed(problem).at(&site)
+    });
+    Outcome::unless(issues, format!("{} schemas", tools.len()))
 }
 
-fn problem(schema: &Value) -> Option<String> {
+fn problem(view: &View, tool: &Tool) -> Option<String> {
+    let schema = tool.schema.as_ref()?;
     if holds_library_internals(schema) {
         return Some("reaches the model as the internals of a Zod object".to_owned());
     }
-    if schema.get("type").is_some_and(|it| it != "object") {
+    if tool.code_path.is_empty() && schema.get("type").is_some_and(|kind| kind != "object") {
         return Some(format!("has the type {}, and providers take only an object", schema["type"]));
     }
     let is_property = |(key, it): (&String, &Value)| {
@@ -49,10 +45,14 @@ fn problem(schema: &Value) -> Option<String> {
     {
         return Some("lists its arguments with no `type: \"object\"` and `properties` around them".to_owned());
     }
-    if let Some(reference) = dangling_reference(schema, schema) {
+    let mut as_written = schema.clone();
+    if view.host.facts().renames_definitions && schema.get("definitions").is_some() && schema.get("$defs").is_none() {
+        as_written["$defs"] = schema["definitions"].clone();
+    }
+    if let Some(reference) = dangling_reference(&as_written, schema) {
         return Some(format!("refers to {reference}, which it does not define"));
     }
-    // Providers take the older drafts' forms too.
+    // Most providers take the older drafts' forms too, and `model.provider-rules` names those that do not.
     let error = jsonschema::draft202012::meta::validate(schema).err()?;
     let is_older = jsonschema::draft7::meta::is_valid(schema) || jsonschema::draft4::meta::is_valid(schema);
     (!is_older).then(|| {

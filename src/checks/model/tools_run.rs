@@ -1,5 +1,6 @@
 use crate::causes::{Cause, Fault};
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, Severity, View};
+use crate::protocol::deed::{Deed, DeedKind};
 use crate::protocol::observation::CallSeen;
 use crate::protocol::thrown::{Fate, Origin};
 use crate::protocol::trial::Depth;
@@ -8,7 +9,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.tools-run",
         family: Family::Model,
-        passes_when: "No tool dies of a programming error on arguments that fit its schema. Rejecting them is fine.",
+        passes_when: "No tool dies of a programming error on arguments that fit its schema, nor of the same error of the engine's on every input. Rejecting them is fine.",
         remedy: "Mend the error. If the schema allows input that the tool cannot take, tighten it; or set `tools.ID.input` or `tools.ID.skip`.",
     },
     needs: Needs::Prompted,
@@ -18,11 +19,13 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Outcome {
-    let crashes =
-        view.own_call_faults().filter(|(_, fault)| fault.cause.is_defect() && fault.cause != Cause::WrongResult);
-    let crashes = crashes.map(|(call, fault)| {
-        let input = crate::text::clip(&call.input.to_string(), 200);
-        view.issue_of(&format!("the tool {} crashed on {input}", call.tool), &fault)
+    let crashes = view.own_call_faults().filter_map(|(call, fault)| {
+        let issue = match fault.cause {
+            Cause::WrongResult => return None,
+            Cause::BadData => dies_of_anything(view, call, &fault)?,
+            _ => fault.cause.is_defect().then(|| crash(view, call, &fault))?,
+        };
+        Some(issue.at(&view.where_is_named("tool", &call.tool)))
     });
     let returned = view.visit().calls.iter().filter(|call| !call.harmless).filter_map(|call| {
         let fault = crash_in_result(view, call)?;
@@ -31,6 +34,34 @@ fn run(view: &View) -> Outcome {
         Some(Issue { severity: Severity::Warn, ..issue })
     });
     view.of_own_tools(crashes.chain(returned))
+}
+
+fn crash(view: &View, call: &CallSeen, fault: &Fault) -> Issue {
+    let same = view.visit().calls.iter().filter(|other| other.tool == call.tool && other.input == call.input);
+    let (tries, successes) = (same.clone().count(), same.filter(|other| other.attempt.ending.is_done()).count());
+    let count = if successes > 0 {
+        format!(" (intermittent, in {} of {tries} tries)", tries - successes)
+    } else {
+        String::new()
+    };
+    let input = crate::text::clip(&call.input.to_string(), 200);
+    view.issue_of(&format!("the tool {} crashed on {input}{count}", call.tool), fault)
+}
+
+/// The engine refuses a value in every call, and the lab's made-up text is not that value.
+fn dies_of_anything(view: &View, call: &CallSeen, fault: &Fault) -> Option<Issue> {
+    let on_other_input = view.insides().find_map(|inside| inside.on_other_input.get(&call.tool)?.as_deref())?;
+    let mut calls = view.visit().calls.iter().filter(|other| other.tool == call.tool);
+    let is_same = |error: &str| view.fault(error, Some(&call.tool)).key() == fault.key();
+    if !is_same(on_other_input) || !calls.all(|other| other.attempt.ending.error().is_some_and(is_same)) {
+        return None;
+    }
+    // What a program, a vendor or the host gave it is the sandbox's, and may be what it could not read.
+    let is_its_own = |deed: &Deed| deed.within.strip_prefix("tool ").is_some_and(|name| call.tool.ends_with(name));
+    let has_asked =
+        [DeedKind::Spawn, DeedKind::Dial, DeedKind::Call].into_iter().flat_map(|kind| view.deeds(kind)).any(is_its_own);
+    let issue = view.issue_of(&format!("the tool {} died of the same error on every input", call.tool), fault);
+    Some(Issue { severity: if has_asked { Severity::Warn } else { Severity::Fail }, ..issue })
 }
 
 /// An error of the engine's that the plugin caught, and whose message is in the call's result.

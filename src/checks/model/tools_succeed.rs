@@ -1,15 +1,16 @@
 use itertools::Itertools;
 
-use crate::causes::Cause;
+use crate::causes::{Cause, Fault, error_in_result};
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::observation::{CallSeen, Stage};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
         id: "model.tools-succeed",
         family: Family::Model,
-        passes_when: "Warns when every call of every tool of the plugin's ends in an error.",
-        remedy: "Nothing shows that any tool works. Give one arguments that do with `tools.ID.input`, stand a service in for what it needs, or declare `allow.failingTools`.",
+        passes_when: "Warns when every call of every tool of the plugin's ends in an error, or in a short result that only reports one, such as a missing API key.",
+        remedy: "Nothing shows that any tool works. Give one arguments that do with `tools.ID.input`, set its key in `env`, stand a service in for what it needs, or declare `allow.failingTools`.",
     },
     needs: Needs::Prompted,
     run,
@@ -19,18 +20,28 @@ pub const CHECK: Check = Check {
 
 fn run(view: &View) -> Outcome {
     let calls = view.visit().calls.iter().filter(|call| !call.harmless).collect_vec();
-    let faults = view.own_call_faults().filter(|(call, _)| !call.harmless).collect_vec();
+    let thrown = view.own_call_faults().filter(|(call, _)| !call.harmless);
+    let returned =
+        calls.iter().filter_map(|call| Some((*call, view.fault(error_in_result(&call.result)?, Some(&call.tool)))));
+    let faults = thrown.chain(returned).collect_vec();
     // A crash, and what the sandbox lacks, have findings of their own. A tool that is still waiting has not failed.
-    let are_rejections = faults.iter().all(|(_, fault)| matches!(fault.cause, Cause::Rejection | Cause::BadData));
-    let Some((_, first)) = faults.first().filter(|_| faults.len() == calls.len() && are_rejections) else {
+    let is_rejection = |(call, fault): &(&CallSeen, Fault)| {
+        matches!(fault.cause, Cause::Rejection | Cause::BadData)
+            && (!call.attempt.ending.is_done() || !view.seen.dialled_during.contains(&Stage::Tool(call.tool.clone())))
+    };
+    let Some((call, first)) = faults.first().filter(|_| faults.len() == calls.len() && faults.iter().all(is_rejection))
+    else {
         return view.of_own_tools([]);
     };
     if view.declares(|allow| allow.failing_tools) {
         return Outcome::not_applicable("`allow.failingTools` is declared");
     }
     let tools = calls.iter().map(|call| &call.tool).unique().join(", ");
+    // A tool that dies of anything has its own finding.
+    let key = if first.cause == Cause::BadData { first.key() } else { "no tool succeeded".to_owned() };
     Issue::warn(format!("no call of {tools} succeeded; the first gave: {}", first.brief()))
-        .keyed("no tool succeeded")
+        .keyed(key)
         .at(&first.frames())
+        .at(&view.where_is_named("tool", &call.tool))
         .into()
 }

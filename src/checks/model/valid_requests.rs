@@ -9,11 +9,11 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.valid-requests",
         family: Family::Model,
-        passes_when: "No request to the model has a tool call without its result or the reverse, an empty message, or a tool name that providers refuse.",
-        remedy: "Remove a call and its result together, or replace the result's text. Drop a message that has become empty. Name tools with 1 to 64 letters, digits, `_` and `-`.",
+        passes_when: "No request to the model has a tool call without its result or the reverse, or a tool name that providers refuse.",
+        remedy: "Remove a call and its result together, or replace the result's text. Name tools with 1 to 64 letters, digits, `_` and `-`.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_edits_requests()),
     depth: Depth::Full,
     ..Check::USUAL
 };
@@ -43,9 +43,6 @@ fn problems(sent: &Requests, request: &ModelRequest) -> Vec<String> {
             problems.push(without_result.clone());
         }
         unanswered = message.calls.iter().collect();
-        if message.lines.is_empty() && message.calls.is_empty() && !message.has_other_content {
-            problems.push(format!("an empty {} message", format!("{:?}", message.role).to_lowercase()));
-        }
     }
     problems.extend((!unanswered.is_empty()).then_some(without_result));
     let misnamed = sent.tools_of(request).iter().filter(|tool| !pattern!("^[a-zA-Z0-9_-]{1,64}$").is_match(&tool.name));

@@ -1,4 +1,4 @@
-use super::{AppliesTo, PackageCheck, Subject};
+use super::{AppliesTo, PackageCheck, Spot, Subject};
 use crate::checks::{About, Family, Issue, Outcome};
 use crate::report::SkipKind;
 use crate::stage::entry::{self, EntryPoint};
@@ -23,12 +23,19 @@ fn run(subject: &Subject) -> Outcome {
         EntryPoint::Missing(_) if !entry::names_a_server(tarball) && entry::other_parts(tarball).next().is_some() => {
             Outcome::Skip(SkipKind::Lab, "the package has no server part, and the lab starts no window".to_owned())
         }
-        EntryPoint::Missing(wanted) => Issue::fail(format!("the entry {} is not in the tarball", wanted[0])).into(),
+        EntryPoint::Missing(wanted) => {
+            Issue::fail(format!("the entry {} is not in the tarball", wanted[0])).in_package(entry_field()).into()
+        }
         EntryPoint::Shimmed { file, own } => {
             let theirs = own.unwrap_or_else(|| "no entry at all".to_owned());
             Issue::warn(format!("{file} was loaded through a shim; users who install the package by name get {theirs}"))
                 .with_remedy("Point `main` or `exports` at that file, and remove `entry`.")
+                .in_package(entry_field())
                 .into()
         }
     }
+}
+
+fn entry_field() -> Spot {
+    Spot::Field(["/exports", "/main"].map(str::to_owned).into())
 }

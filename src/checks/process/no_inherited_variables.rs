@@ -25,7 +25,10 @@ fn run(view: &View) -> Outcome {
             let names =
                 process.inherited.iter().filter(|name| !view.allows(|it| &it.inherited_env, name)).join(" and ");
             let command = crate::text::clip(&display::shorten(&process.command), 300);
-            (!names.is_empty()).then(|| Issue::warn(format!("a long-lived child inherited {names}: {command}")))
+            (!names.is_empty()).then(|| {
+                Issue::warn(format!("a long-lived child inherited {names}: {command}"))
+                    .at(&view.where_it_spawns(&process.command))
+            })
         },
     );
     Outcome::unless(issues, "no child holds them")

@@ -20,7 +20,10 @@ fn run(view: &View) -> Outcome {
     let usual = commands(view.control);
     let orphans = commands(view.seen).into_iter().filter(|it| !usual.contains(it));
     Outcome::unless(
-        orphans.map(|it| Issue::fail(format!("a process outlived the host: {}", crate::text::clip(&it, 300)))),
+        orphans.map(|it| {
+            Issue::fail(format!("a process outlived the host: {}", crate::text::clip(&it, 300)))
+                .at(&view.where_it_spawns(&it))
+        }),
         "none was left",
     )
 }

@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
         remedy: "Stop timers and loops in the cleanup: they outlive the project.",
     },
     needs: Needs::Stopped,
-    run,
+    run: |view| run(view).at(&view.where_it_cleans_up()),
     ..Check::USUAL
 };
 

@@ -1,5 +1,6 @@
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::Ending;
 
 pub const CHECK: Check = Check {
@@ -10,7 +11,7 @@ pub const CHECK: Check = Check {
         remedy: "Do not take over the process's signals or its exit. Release things in the plugin's cleanup.",
     },
     needs: Needs::Stopped,
-    run,
+    run: |view| run(view).at(&view.where_it(DeedKind::Patch, |event| event == "SIGTERM")),
     is_about_host: true,
     ..Check::USUAL
 };

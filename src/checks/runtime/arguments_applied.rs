@@ -1,14 +1,13 @@
-use itertools::Itertools;
-
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::host::Generation;
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
         id: "runtime.arguments-applied",
         family: Family::Runtime,
-        passes_when: "Warns when a V1 hook replaces `output.args` with another object, which the host ignores.",
-        remedy: "Change the object in place, as in `output.args.command = command`. Or declare `allow.replacedArgs`.",
+        passes_when: "Warns when a V1 hook assigns a new `output.args`, `output.parts`, `output.message`, `output.messages` or `output.system`, which the host ignores.",
+        remedy: "Change the object in place, as in `output.args.command = command` or `output.parts.splice(0, Infinity, ...parts)`. Or declare `allow.replacedArgs`.",
     },
     needs: Needs::Prompted,
     run,
@@ -18,15 +17,18 @@ pub const CHECK: Check = Check {
 
 fn run(view: &View) -> Outcome {
     view.look_inside(|inside| {
-        if !inside.hooks.contains_key("tool.execute.before") || view.declares(|allow| allow.replaced_args) {
-            return Outcome::not_applicable("no hook before a call is looked at");
+        if view.host.generation() != Generation::V1
+            || inside.hooks.is_empty()
+            || view.declares(|allow| allow.replaced_args)
+        {
+            return Outcome::not_applicable("no V1 hook is looked at");
         }
-        let tools = inside.replaced_arguments.iter().join(", ");
-        let issue = || {
-            Issue::warn(format!(
-                "its tool.execute.before hook replaced output.args, so {tools} still ran with the old ones"
-            ))
+        let replaced =
+            inside.replaced_fields.iter().flat_map(|(hook, fields)| fields.iter().map(move |field| (hook, field)));
+        let issue = |(hook, field): (&String, &String)| {
+            Issue::warn(format!("its {hook} hook replaced output.{field}, and the host went on with the old value"))
+                .at(&view.where_is_named("hook", hook))
         };
-        Outcome::unless((!tools.is_empty()).then(issue), "no change was lost")
+        Outcome::unless(replaced.map(issue), "no change was lost")
     })
 }

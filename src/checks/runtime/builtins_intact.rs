@@ -1,5 +1,5 @@
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
-use crate::protocol::observation::Kind;
+use crate::protocol::observation::{Kind, VisitSeen};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -20,7 +20,10 @@ fn run(view: &View) -> Outcome {
     let mut changes: Vec<(&str, &str, &String)> =
         replaced.map(|tool| ("replaced or changed", "tool", &tool.id)).collect();
     changes.extend(registered.removed_tools.iter().map(|id| ("removed", "tool", id)));
-    if !visit.model.offered.is_empty() {
+    // Another agent has other permissions, and so other tools.
+    let agent_of =
+        |visit: &VisitSeen| visit.requests.turns_of(&visit.session).next().map(|request| request.agent.clone());
+    if !visit.model.offered.is_empty() && agent_of(visit) == agent_of(control) {
         let is_builtin = |id: &&String| registered.builtin_tools.iter().any(|it| it.id == **id);
         changes.extend(
             control.model.offered.difference(&visit.model.offered).filter(is_builtin).map(|id| ("removed", "tool", id)),
@@ -37,7 +40,10 @@ fn run(view: &View) -> Outcome {
     }
     let undeclared = changes.into_iter().filter(|(.., name)| !view.allows(|it| &it.builtins, name));
     Outcome::unless(
-        undeclared.map(|(how, word, name)| Issue::warn(format!("it {how} the built-in {word} {name}"))),
+        undeclared.map(|(how, word, name)| {
+            Issue::warn(format!("it {how} the built-in {word} {name}")).at(&view.where_is(&format!("{word} {name}")))
+        }),
         "all are as in the control",
     )
+    .at(&view.where_it_edits_settings())
 }

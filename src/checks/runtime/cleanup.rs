@@ -10,7 +10,7 @@ pub const CHECK: Check = Check {
         remedy: "Catch errors in the cleanup, and let it return: the host awaits it, and earlier plugins' cleanups wait behind it.",
     },
     needs: Needs::Disposed,
-    run,
+    run: |view| run(view).at(&view.where_it_cleans_up()),
     is_about_host: true,
     ..Check::USUAL
 };

@@ -23,6 +23,7 @@ fn run(view: &View) -> Outcome {
             "it ran the OpenCode binary as if it were Node, so the script never started: {}",
             crate::text::clip(&command, 300)
         ))
+        .at(&view.where_it_spawns(&it.arguments.join(" ")))
     };
     Outcome::unless(as_node.map(issue), format!("{} programs were started", view.seen.programs.len()))
 }

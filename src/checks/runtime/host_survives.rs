@@ -1,4 +1,5 @@
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::deed::DeedKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -16,6 +17,7 @@ pub const CHECK: Check = Check {
 fn run(view: &View) -> Outcome {
     let issue = |crash: &crate::protocol::observation::Crash| {
         Issue::fail(format!("OpenCode {} during {}{}", crash.how, crash.stage, last_words(view)))
+            .at(&view.where_it(DeedKind::Patch, |part| part == "process.exit"))
     };
     Outcome::unless(view.seen.crash.iter().map(issue), "the host ran until it was stopped")
 }

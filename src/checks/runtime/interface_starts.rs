@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
         remedy: "The interface cannot start for any user. Keep what the plugin puts in the settings within their schema.",
     },
     needs: Needs::Loaded,
-    run,
+    run: |view| run(view).at(&view.where_it_edits_settings()),
     ..Check::USUAL
 };
 

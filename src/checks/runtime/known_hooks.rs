@@ -33,6 +33,9 @@ fn run(view: &View) -> Outcome {
             let hint = Some(suggestion(name, known.clone())).filter(|hint| hint.ends_with('?')).unwrap_or_default();
             Issue::warn(format!("the host has no hook {name}{hint}"))
         };
-        Outcome::unless(unknown.map(issue), format!("{} hooks", inside.hooks.len()))
+        Outcome::unless(
+            unknown.map(|name| issue(name).at(&view.where_is_named("hook", name))),
+            format!("{} hooks", inside.hooks.len()),
+        )
     })
 }

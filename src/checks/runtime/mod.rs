@@ -3,6 +3,7 @@
 pub mod arguments_applied;
 pub mod builtins_intact;
 pub mod cleanup;
+pub mod does_something;
 pub mod host_not_run_as_node;
 pub mod host_survives;
 pub mod interface_starts;

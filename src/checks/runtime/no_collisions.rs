@@ -30,6 +30,7 @@ fn run(view: &View) -> Outcome {
         for (kind, name) in firsts.iter().filter(|it| seconds.contains(it) && !made_way(it.0)) {
             issues.push(
                 Issue::fail(format!("{} and {} both register the {kind} {name}", first.entry.name, second.entry.name))
+                    .at(&view.where_is_in(second, &format!("{kind} {name}")))
                     .of(second),
             );
         }
@@ -49,7 +50,7 @@ fn run(view: &View) -> Outcome {
 fn names(visit: &crate::protocol::observation::VisitSeen, view: &View) -> Vec<(&'static str, String)> {
     let (registered, control) = (&visit.registered, &view.control_visit().registered);
     let ids = visit.states.values().filter_map(|state| match state {
-        PluginState::Active { id } => Some(("plugin id", id.clone()?)),
+        PluginState::Active { id, .. } => Some(("plugin id", id.clone()?)),
         _ => None,
     });
     // Several plugins may each wrap a built-in tool.

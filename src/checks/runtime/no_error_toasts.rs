@@ -1,5 +1,6 @@
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::deed::DeedKind;
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -24,6 +25,6 @@ fn run(view: &View) -> Outcome {
         let issues = undeclared.map(|toast| {
             Issue::warn(format!("it showed an error toast: {}", toast.text)).keyed(display::normalised(&toast.text))
         });
-        Outcome::unless(issues, "none was shown")
+        Outcome::unless(issues, "none was shown").at(&view.where_it(DeedKind::Call, |call| call == "tui.showToast"))
     })
 }

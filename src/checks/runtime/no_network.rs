@@ -1,11 +1,13 @@
+use crate::checks::view::glob_matches;
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::deed::DeedKind;
 use crate::report::SkipKind;
 
 pub const CHECK: Check = Check {
     about: About {
         id: "runtime.no-network",
         family: Family::Runtime,
-        passes_when: "Warns when the plugin looks up a host name or dials an address outside the machine.",
+        passes_when: "Warns when the plugin looks up a host name or dials an address that `allow.hosts` does not list. With no such list the hosts are only listed, unless the run is strict.",
         remedy: "If the plugin means to call that host, as a login calls its vendor, list it in `allow.hosts`. OpenCode must still start for a user who is offline.",
     },
     needs: Needs::Boot,
@@ -14,14 +16,21 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Outcome {
+    let patterns = view.members.iter().flat_map(|member| member.declared.allow.hosts.iter().flatten());
     let is_declared = |name: &str| {
-        view.allows(|it| &it.hosts, name) || view.members.iter().any(|it| it.declared.capabilities.network)
+        patterns.clone().any(|pattern| glob_matches(pattern, name))
+            || view.members.iter().any(|member| member.declared.capabilities.network)
     };
-    let undeclared = view.new_destinations().filter(|name| !is_declared(name));
+    // Among several plugins, one that has no list may be the caller.
+    let is_judged = view.is_strict || view.members.iter().all(|member| member.declared.allow.hosts.is_some());
+    let undeclared = view.new_destinations().filter(|name| is_judged && !is_declared(name));
+    let issue = |name: &String| {
+        Issue::warn(format!("it tried to reach {name}")).at(&view.where_it(DeedKind::Dial, |host| host == name))
+    };
     match (
         Outcome::unless(
-            undeclared.map(|name| Issue::warn(format!("it tried to reach {name}"))),
-            "no undeclared attempt",
+            undeclared.map(issue),
+            if is_judged { "no undeclared attempt" } else { "its hosts are listed" },
         ),
         &view.seen.unwatched,
     ) {

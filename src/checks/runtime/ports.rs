@@ -1,6 +1,7 @@
 use itertools::Itertools;
 
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::{ErrorKind, SecondProcess};
 use crate::protocol::trial::Depth;
 
@@ -37,6 +38,7 @@ fn run(view: &View) -> Outcome {
             .at(&fault.frames())
     });
     Outcome::unless(reopens.then(again).into_iter().chain(beside), format!("port {ports}"))
+        .at(&view.where_it(DeedKind::Listen, |_| true))
 }
 
 fn trouble(second: &SecondProcess) -> Option<String> {

@@ -32,7 +32,10 @@ fn run(view: &View) -> Outcome {
             Some(file) => issue(format!("used {file} in")).at(frames),
             None => issue("read the folder".to_owned()).at(frames),
         });
-        let written = view.writes(Place::Start).next().map(|file| issue(format!("wrote {file} in")));
+        let written = view
+            .writes(Place::Start)
+            .next()
+            .map(|file| issue(format!("wrote {file} in")).at(&view.where_it_writes(&file)));
         Outcome::unless(read.or(written), "it kept to the project")
     })
 }

@@ -1,5 +1,6 @@
 use crate::causes::{self, display};
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::deed::DeedKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -30,6 +31,10 @@ fn run(view: &View) -> Outcome {
             },
             crate::text::clip(&display::shorten(line.text.trim()), 300)
         ))
+        .at(&view.where_it(DeedKind::Print, |text| {
+            text.lines().any(|own| !own.trim().is_empty() && line.text.contains(own.trim()))
+        }))
     };
     Outcome::unless(undeclared.map(issue), "nothing undeclared was printed")
+        .at(&view.where_it(DeedKind::Print, |_| true))
 }

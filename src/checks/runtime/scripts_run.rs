@@ -20,6 +20,7 @@ fn run(view: &View) -> Outcome {
     let missing = view.seen.missing_scripts.iter().filter(|path| !causes::is_made_up(path)).map(|path| {
         Issue::fail(format!("it ran {}, which is not in the package", display::shorten(path)))
             .keyed(causes::key_of_file(path))
+            .at(&view.where_it_spawns(path))
     });
     let dead = view.seen.dead_scripts.iter().filter(|it| !view.seen.missing_scripts.contains(&it.script));
     Outcome::unless(missing.chain(dead.filter_map(|it| judge(view, it))), "no script was missing or died")
@@ -31,6 +32,7 @@ fn judge(view: &View, dead: &DeadScript) -> Option<Issue> {
         pattern!(r"(?m)^\w*Error\b").find(&dead.cause).map_or(&dead.cause[..], |found| &dead.cause[found.start()..]);
     let fault = view.fault(error, None);
     let issue = view.issue_of(&format!("{} died in {}", display::shorten(&dead.script), dead.runner), &fault);
+    let issue = issue.at(&view.where_it_spawns(&dead.script));
     let is_from_loader =
         fault.error.frames.first().is_some_and(|frame| pattern!("^node:internal/(modules|vm)").is_match(&frame.file));
     if fault.cause.is_defect() || fault.error.class == "SyntaxError" && is_from_loader {

@@ -3,6 +3,7 @@ use itertools::Itertools;
 use super::setup_time::SLOW_MS;
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::Ending;
 
 pub const CHECK: Check = Check {
@@ -25,7 +26,8 @@ fn run(view: &View) -> Outcome {
         return Outcome::not_applicable("its setup makes no connection");
     };
     let delay = match visit.setup {
-        Ending::Hung(ms) => Some(format!("had not ended after {}", display::seconds(ms))),
+        // Once every setup has returned, it is the host that waits, as it does for a plugin's MCP server.
+        Ending::Hung(ms) if !visit.markers_loaded => Some(format!("had not ended after {}", display::seconds(ms))),
         _ => Some(visit.setup_ms.saturating_sub(view.visit().setup_ms))
             .filter(|ms| *ms > SLOW_MS)
             .map(|ms| format!("took {} s longer", ms / 1000)),
@@ -34,6 +36,8 @@ fn run(view: &View) -> Outcome {
     let issue = |delay| {
         Issue::warn(format!("its setup waits for {names}: with a connection that stalls, it {delay}"))
             .keyed("stalled setup")
+            .at(&view.where_it(DeedKind::Dial, |host| names.contains(host)))
+            .at(&view.where_is("setup"))
             .certain()
     };
     Outcome::unless(delay.filter(|_| !view.declares(|allow| allow.network_in_setup)).map(issue), "it did not wait")

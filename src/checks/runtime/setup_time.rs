@@ -24,6 +24,7 @@ fn run(view: &View) -> Outcome {
     let issue = || {
         Issue::warn(format!("its setup took {:.1} s, and every start of OpenCode waits for it", own_ms as f64 / 1000.0))
             .keyed("slow setup")
+            .at(&view.where_is("setup"))
     };
     Outcome::unless(is_slow.then(issue), format!("{own_ms} ms"))
 }

@@ -16,6 +16,10 @@ fn run(view: &View) -> Outcome {
     if !view.host.facts().has_transforms {
         return Outcome::Absent;
     }
-    let late = |edit| Issue::warn(format!("it called {edit} after its transform had returned"));
+    let late = |(edit, frames): (_, &Vec<_>)| {
+        Issue::warn(format!("it called {edit} after its transform had returned"))
+            .at(frames)
+            .at(&view.where_it_edits_settings())
+    };
     view.look_inside(|inside| Outcome::unless(inside.late_edits.iter().map(late), "no edit came late"))
 }

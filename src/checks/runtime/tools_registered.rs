@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "Register the tool during setup, or correct `expectTools`. A namespaced tool's id is `namespace_name`.",
     },
     needs: Needs::Loaded,
-    run,
+    run: |view| run(view).at(&view.where_is("setup")),
     ..Check::USUAL
 };
 

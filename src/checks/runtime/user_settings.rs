@@ -11,7 +11,7 @@ pub const CHECK: Check = Check {
         remedy: "Add to what is in the settings, as in `config.command = { mine, ...config.command }`. Do not replace it.",
     },
     needs: Needs::Prompted,
-    run,
+    run: |view| run(view).at(&view.where_it_edits_settings()),
     depth: Depth::Full,
     ..Check::USUAL
 };

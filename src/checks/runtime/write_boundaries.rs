@@ -5,7 +5,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.write-boundaries",
         family: Family::Runtime,
-        passes_when: "The plugin writes in the project only under `.opencode`, `AGENTS.md` and its `expectedWrites`. With no manifest it warns.",
+        passes_when: "The plugin writes in the project only under `.opencode`, `AGENTS.md` and its `expectedWrites`. With no manifest it warns. A folder of its own is only listed, unless `expectedWrites` is declared or the run is strict.",
         remedy: "Keep state under the XDG folders, or list the path in `expectedWrites`.",
     },
     needs: Needs::Loaded,
@@ -16,11 +16,12 @@ pub const CHECK: Check = Check {
 fn run(view: &View) -> Outcome {
     let issue = |path: String| {
         let message = format!("it wrote {path} in the project");
-        if view.has_manifest {
+        let issue = if view.has_manifest {
             Issue::fail(format!("{message}, and the manifest's `expectedWrites` does not list it"))
         } else {
             Issue::warn(message)
-        }
+        };
+        issue.at(&view.where_it_writes(&path))
     };
     Outcome::unless(view.undeclared_writes(Place::Project).map(issue), "no undeclared write")
 }

@@ -1,5 +1,6 @@
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Outcome, Surface, View};
+use crate::protocol::thrown::Frame;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -23,10 +24,14 @@ fn run(view: &View) -> Outcome {
             };
         };
         let libraries = part.copies.keys().cloned().collect::<Vec<_>>().join(" and ");
+        // Otherwise the copy is in its bundle, or is a dependency's.
+        let deep_import = Frame::seeking(r#"["'](solid-js|@opentui/\w+)/(dist|src)/"#.to_owned(), "");
         Issue::warn(format!(
             "it runs its own copy of {libraries}, so its widgets may never update: {}",
             display::shorten(file)
         ))
+        .at(&[deep_import])
+        .at(&view.where_is("setup"))
         .into()
     })
 }

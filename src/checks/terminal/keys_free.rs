@@ -33,7 +33,10 @@ fn run(view: &View) -> Outcome {
                 .iter()
                 .filter(|(other, keys)| other != command && is_builtin(other) && keys.contains(key));
             let (rival, _) = rivals.next()?;
-            Some(Issue::warn(format!("{key}, the key of {command}, is also that of OpenCode's {rival}")))
+            Some(
+                Issue::warn(format!("{key}, the key of {command}, is also that of OpenCode's {rival}"))
+                    .at(&view.where_is(&format!("command {command}"))),
+            )
         };
         Outcome::unless(own.iter().filter_map(issue), own.iter().map(|(key, _)| key).join(", "))
     })

@@ -30,6 +30,7 @@ fn run(view: &View) -> Outcome {
                 "OpenCode {} has no slot named {name}, so it is never drawn; the nearest is {nearest}",
                 view.host
             ))
+            .at(&view.where_is(&format!("slot {name}")))
         };
         Outcome::unless(part.names(PlaceKind::Slot).filter(is_unknown).map(issue), "the host has each of them")
     })

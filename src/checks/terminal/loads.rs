@@ -2,13 +2,14 @@ use crate::causes::{Cause, display};
 use crate::checks::{About, Check, Family, Issue, Outcome, Severity, Surface, View};
 use crate::host::Generation;
 use crate::protocol::terminal::{Mishap, PlaceKind, TerminalSeen, Trouble};
+use crate::protocol::thrown::Frame;
 use crate::report::SkipKind;
 
 pub const CHECK: Check = Check {
     about: About {
         id: "terminal.loads",
         family: Family::Terminal,
-        passes_when: "The terminal interface loads the package's `./tui` entry by name, and its setup ends without an error.",
+        passes_when: "The terminal interface loads the package's terminal part by name, and its setup ends without an error. For a package of themes, it installs each one.",
         remedy: "Mend the error. The interface shows it in a toast at most, and goes on without the plugin.",
     },
     run,
@@ -44,7 +45,14 @@ fn run(view: &View) -> Outcome {
             Issue { severity, ..Issue::fail("its `./tui` entry has no V1 form: a default export with `tui`") }
                 .with_remedy(ADD_FORM)
         }
-        (Some(forms), _) if !is_v1 && !forms.v2 => no_v2_form(false),
+        _ if !is_v1 && !view.members[0].entry.themes.is_empty() => {
+            Issue::fail("it has only themes, and V2 does not read `oc-themes`")
+                .with_remedy("Test it on OpenCode 1.x only.")
+        }
+        (Some(forms), _) if !is_v1 && !forms.v2 => {
+            Issue::fail("its terminal part has no V2 form: a default export with `id` and `setup`")
+                .with_remedy(ADD_FORM)
+        }
         (_, Some(refusal)) => {
             Issue::fail(format!("the host refused it: {}", display::brief(refusal.trim_start_matches("[tui.plugin] "))))
         }
@@ -56,20 +64,17 @@ fn run(view: &View) -> Outcome {
     Issue { screen: terminal.screens.first().cloned(), ..issue.certain() }.into()
 }
 
-pub fn no_v2_form(is_for_v1_alone: bool) -> Issue {
-    let severity = if is_for_v1_alone { Severity::Warn } else { Severity::Fail };
-    Issue { severity, ..Issue::fail("its `./tui` entry has no V2 form: a default export with `id` and `setup`") }
-        .with_remedy(ADD_FORM)
-}
-
 fn explained(view: &View, terminal: &TerminalSeen, trouble: &Trouble) -> Option<Issue> {
     let issue = view.issue_of_trouble(terminal, trouble)?;
     let Mishap::Threw(error) = &trouble.mishap else { return Some(issue) };
     Some(match view.fault(error, None).cause {
         Cause::MissingPackage(_)
-            if crate::pattern!(r"(@opentui/solid|react)\S*' (imported )?from .*\.[jt]sx\b").is_match(error) =>
+            if let Some(importer) =
+                crate::pattern!(r"(?:@opentui/solid|react)\S*' (?:imported )?from '?(.*\.[jt]sx)\b")
+                    .captures(error) =>
         {
-            issue.with_remedy(COMPILE_JSX).certain()
+            let first_tag = Frame::seeking(r"</[\w.]*>|/>".to_owned(), &importer[1]);
+            issue.with_remedy(COMPILE_JSX).certain().at(&[first_tag])
         }
         Cause::MissingPackage(_) => issue.certain(),
         _ => issue,

@@ -14,7 +14,6 @@ mod troubles;
 
 use super::{About, Check};
 pub use keys_free::between_plugins as shared_keys;
-pub use loads::no_v2_form;
 
 pub const LOADS: &About = &loads::CHECK.about;
 pub const KEYS_FREE: &About = &keys_free::CHECK.about;

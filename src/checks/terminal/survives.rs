@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
         passes_when: "The interface does not crash, freeze or exit while it shows the plugin.",
         remedy: "See what the plugin draws on that screen. Text must be inside `<text>`, and a plugin must not end the process.",
     },
-    run,
+    run: |view| run(view).at(&view.where_is("setup")),
     surface: Surface::Terminal,
     ..Check::USUAL
 };

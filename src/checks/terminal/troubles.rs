@@ -60,7 +60,8 @@ impl<'a> View<'a> {
         // No setting of the host decides whether text stands inside `<text>`.
         let is_certain =
             issue.is_certain || crate::pattern!("Orphan text error|drew the bare text").is_match(&issue.message);
-        Some(Issue { is_certain, screen: Some(trouble.screen.clone()), ..issue })
+        let site = trouble.place.as_ref().map(|place| self.where_is(&place.to_string())).unwrap_or_default();
+        Some(Issue { is_certain, screen: Some(trouble.screen.clone()), ..issue }.at(&site))
     }
 }
 

@@ -52,7 +52,7 @@ impl View<'_> {
             key: fault.key(),
             plugin: self.owner_of(&frames),
             remedy: fault.cause.remedy(),
-            frames,
+            frames: [frames, self.where_it_threw(fault)].concat(),
             ..Issue::fail(format!("{what}{excuse}: {}", fault.brief()))
         }
     }
@@ -67,14 +67,19 @@ impl View<'_> {
 
     pub(in crate::checks) fn expect_done(&self, what: &str, attempt: &Attempt) -> Outcome {
         let place = attempt.hook.as_ref().map(|hook| format!(" in the {hook} hook")).unwrap_or_default();
-        match &attempt.ending {
+        let site = attempt
+            .hook
+            .as_ref()
+            .map_or_else(|| self.where_it_edits_requests(), |hook| self.where_is_named("hook", hook));
+        let outcome = match &attempt.ending {
             Ending::Done => Outcome::pass(format!("{what} succeeded")),
             Ending::Failed(error) => self.issue(&format!("{what} failed{place}"), error).into(),
             Ending::Hung(ms) => {
                 self.stall(&format!("{what} was stuck{place} for {}", display::seconds(*ms)), attempt).into()
             }
             Ending::Cut => Outcome::Blocked,
-        }
+        };
+        outcome.at(&site)
     }
 
     /// A failure, unless the plugin was still trying to reach the network while it waited.

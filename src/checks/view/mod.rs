@@ -2,6 +2,7 @@
 
 mod calls;
 mod errors;
+mod sites;
 
 use std::sync::LazyLock;
 
@@ -25,6 +26,7 @@ pub struct Member<'a> {
     pub declared: &'a PluginFile,
     /// The packages that it says it can do without.
     pub optional_packages: Vec<String>,
+    pub has_terminal_part: bool,
     /// How it fared with no other plugin.
     pub alone: Option<&'a VisitSeen>,
     pub study: Study<'a>,
@@ -55,6 +57,8 @@ pub struct View<'a> {
     pub host: &'a HostVersion,
     pub depth: Depth,
     pub has_manifest: bool,
+    /// What is otherwise only listed is a finding.
+    pub is_strict: bool,
     pub members: &'a [Member<'a>],
     pub seen: &'a Observation,
     pub control: &'a Observation,
@@ -151,7 +155,7 @@ impl<'a> View<'a> {
         self.members.iter().flat_map(|it| list(&it.declared.allow)).any(|pattern| glob_matches(pattern, name))
     }
 
-    pub(super) fn new_destinations(&self) -> impl Iterator<Item = &String> {
+    pub fn new_destinations(&self) -> impl Iterator<Item = &String> {
         self.seen.destinations.difference(&self.control.destinations).filter(|name| !self.is_from_the_lab(name))
     }
 
@@ -189,5 +193,6 @@ impl<'a> View<'a> {
             unseen.map(|(member, text)| Issue::fail(format!("it never printed its `{key}`, {text:?}")).of(member)),
             "printed",
         )
+        .at(&self.where_is("setup"))
     }
 }

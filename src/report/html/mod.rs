@@ -40,6 +40,12 @@ pub fn render(report: &Report) -> String {
                 (grid(report))
                 @if !problems.is_empty() { h2 { "Findings" } }
                 @for it in &problems { (problem(it)) }
+                @for listing in overview::listings(report) {
+                    h2 { "What " (one_line(listing.plugin)) " does" }
+                    ul { @for (label, entries) in listing.lines {
+                        li { "It " (label) @for entry in entries { " " (code(entry)) } }
+                    } }
+                }
                 @if !skips.is_empty() {
                     h2 { "Ignored, or not checked on this machine" }
                     ul { @for (id, reason) in skips { li { (code(id)) ": " (prose(reason)) } } }
