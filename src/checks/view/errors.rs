@@ -8,6 +8,7 @@ use crate::causes::{Cause, Fault};
 use crate::checks::{Issue, Outcome, Severity};
 use crate::protocol::observation::{Attempt, Ending, ErrorKind, HostError, Stage, VisitSeen};
 use crate::protocol::paths;
+use crate::protocol::steps::MOST_NUDGES;
 use crate::protocol::thrown::Frame;
 
 impl View<'_> {
@@ -100,18 +101,20 @@ impl View<'_> {
         let mut attempts =
             visits().flat_map(|it| it.calls.iter().map(|it| &it.attempt).chain(it.commands.iter().map(|it| &it.1)));
         let was_interrupted = attempts.any(|it| matches!(it.ending, Ending::Hung(_)));
+        let sent = visits().flat_map(|visit| &visit.requests.all);
+        let keeps_prompting = sent.filter(|request| request.unprompted).count() > MOST_NUDGES;
         let is_echo = move |error: &HostError| {
             let own = core(&error.cause);
             // The lab interrupts what waits, and with it the sessions that it had started.
             let is_interruption = crate::pattern!("(?i)^(the operation was )?(abort|interrupt)").is_match(&own);
-            // Closing a project ends any turn that the plugin has just begun there.
+            // Closing a project ends any turn that the plugin has just begun there, at whatever point that has reached.
             let is_of_closing =
                 matches!(error.stage, Stage::Cleanup | Stage::Shutdown) && !error.cause.contains(paths::KEPT);
             let stage_failed = self.seen.timeline.iter().any(|it| it.stage == error.stage && !it.ok);
             was_interrupted && is_interruption
                 || error.kind != ErrorKind::Uncaught
                     && (stage_failed
-                        || is_of_closing && is_interruption
+                        || is_of_closing && (is_interruption || keeps_prompting)
                         || judged.iter().any(|core| own.contains(core)))
         };
         self.seen.errors.iter().filter(move |it| !usual.contains(&identity(it)) && !is_echo(it))

@@ -14,7 +14,10 @@ impl<'a> View<'a> {
 
     /// Where it first did that, or else the function that it was running then.
     pub(in crate::checks) fn where_it(&self, kind: DeedKind, is_it: impl Fn(&str) -> bool) -> Vec<Frame> {
-        let Some(deed) = self.deeds(kind).find(|deed| is_it(&deed.subject)) else { return Vec::new() };
+        self.deeds(kind).find(|deed| is_it(&deed.subject)).map(|deed| self.frames_of(deed)).unwrap_or_default()
+    }
+
+    fn frames_of(&self, deed: &Deed) -> Vec<Frame> {
         let around = self.deeds(DeedKind::Define).find(|function| function.subject == deed.within);
         deed.frames.iter().chain(around.into_iter().flat_map(|function| &function.frames)).cloned().collect()
     }
@@ -56,8 +59,13 @@ impl<'a> View<'a> {
         self.where_is_any(crate::pattern!("^(cleanup|hook dispose)$"))
     }
 
+    /// A tool prompts because the model called it, so any other place is the likelier.
     pub(in crate::checks) fn where_it_prompts(&self) -> Vec<Frame> {
-        self.where_it(DeedKind::Call, |call| crate::pattern!(r"^session\.(prompt|command|synthetic)").is_match(call))
+        let is_prompt = |call: &str| crate::pattern!(r"^session\.(prompt|command|synthetic)").is_match(call);
+        let unasked =
+            self.deeds(DeedKind::Call).find(|deed| is_prompt(&deed.subject) && !deed.within.starts_with("tool "));
+        [unasked.map(|deed| self.frames_of(deed)).unwrap_or_default(), self.where_it(DeedKind::Call, is_prompt)]
+            .concat()
     }
 
     pub(in crate::checks) fn where_it_edits_requests(&self) -> Vec<Frame> {
