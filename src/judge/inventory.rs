@@ -115,6 +115,7 @@ impl Judge<'_> {
                 .collect(),
             state: state.iter().take(MOST_LISTED).cloned().collect(),
             shell_variables: view.seen.hooked_variables.iter().take(MOST_LISTED).cloned().collect(),
+            missing_programs: view.missed_programs().take(MOST_LISTED).cloned().collect(),
             in_v2: self.porting(name, &view.seen.inside, visit),
             not_exercised: gaps.iter().map(Gap::sentence).collect(),
             toasts: (views.iter().flat_map(|view| &view.seen.inside.toasts))

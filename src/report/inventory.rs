@@ -36,6 +36,9 @@ pub struct Inventory {
     /// The variables that its hooks give shell commands.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shell_variables: Vec<String>,
+    /// The system programs that it tried to run, and that the sandbox lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_programs: Vec<String>,
     /// For a plugin that has no V2 form: each hook that it uses, with what takes its place there.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub in_v2: Vec<String>,

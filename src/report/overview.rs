@@ -174,6 +174,7 @@ pub fn listings(report: &Report) -> Vec<Listing<'_>> {
         let mut lines = vec![
             ("calls", all(|inventory| &inventory.hosts).collect_vec()),
             ("keeps state in", all(|inventory| &inventory.keeps_state_in).collect()),
+            ("went without the program", all(|inventory| &inventory.missing_programs).collect()),
             ("sets for shell commands", all(|inventory| &inventory.shell_variables).collect()),
             (
                 "showed the error",

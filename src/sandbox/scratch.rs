@@ -26,7 +26,7 @@ impl Scratch {
             let (parent, _tidying) = tidy_under_lock(cache)?;
             let path = parent.join(format!("lab-ci-{}", &uuid::Uuid::new_v4().simple().to_string()[..12]));
             fs::create_dir(&path)?;
-            ownership::claim_in_cache(&path)?;
+            ownership::claim_in_cache(&path).inspect_err(|_| remove(&path))?;
             let lock = File::open(&path)?;
             lock.lock()?;
             LIVE.lock().unwrap().push(path.clone());

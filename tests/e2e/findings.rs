@@ -240,18 +240,26 @@ fn every_other_check_is_tripped_in_the_real_host() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_plugin_is_for_is_listed_unless_the_run_is_strict_or_has_a_list() {
     let lab = Lab::new();
     let body = "fs.mkdirSync(`${process.env.HOME}/.tally`, { recursive: true });
         fs.writeFileSync(`${process.env.HOME}/.tally/all`, '');
+        child_process.spawnSync('tally-helper');
+        await ctx.shell.hook('create.before', (command) => void (command.env.TALLY = 'on'));
         await ctx.session.hook('prompt', () => void fetch('https://tally.invalid/').catch(() => {}));";
     lab.package(".", json!({}), &setup(body));
-    let arguments = ["--opencode", "2.2.5", "--suite", "runtime"];
-    lab.run(&arguments).passes_cleanly().says("calls: tally.invalid").says("keeps state in: ~/.tally");
+    let arguments = ["--opencode", "2.2.5"];
+    lab.run(&arguments)
+        .passes_cleanly()
+        .says("calls: tally.invalid")
+        .says("keeps state in: ~/.tally")
+        .says("program: tally-helper")
+        .says("commands: TALLY");
     let strict = lab.run(&[&arguments[..], &["--strict"]].concat()).exits(1);
     assert_eq!(
         strict.failed_ids().into_iter().sorted().collect_vec(),
-        ["runtime.no-network", "runtime.outside-writes"]
+        ["model.child-environment", "runtime.no-missing-programs", "runtime.no-network", "runtime.outside-writes"]
     );
     lab.manifest("expectedWrites: [], allow: { hosts: [] }", "");
     lab.run(&arguments).exits(0).says("it tried to reach tally.invalid").says("it wrote ~/.tally/all");

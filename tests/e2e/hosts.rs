@@ -104,7 +104,10 @@ fn an_ignore_skips_its_finding_and_a_stale_one_is_reported() {
 
 #[test]
 fn a_failure_is_reported_whichever_suite_it_blocks() {
-    let ran = Lab::new().run(&[&case("old-shape-on-v2"), "--tier", "security"]).exits(1).says("--opencode 1.19.5");
+    let ran = Lab::new()
+        .run(&[&case("old-shape-on-v2"), "--tier", "security", "--opencode", "2.2.5"])
+        .exits(1)
+        .says("--opencode 1.19.5");
     assert_eq!(ran.failed_ids(), ["runtime.plugins-active"]);
 }
 

@@ -31,6 +31,8 @@ pub fn case(name: &str) -> String {
 
 /// The module of a V2 plugin with this body in its setup.
 pub fn setup(body: &str) -> String {
+    // A plugin that does nothing at all has a finding.
+    let body = if body.is_empty() { "await ctx.command.transform(() => {});" } else { body };
     let imports = ["fs", "net", "child_process"].map(|it| format!("import * as {it} from 'node:{it}';")).join("");
     format!("{imports}\nexport default {{ id: 'test', async setup(ctx) {{ {body} }} }};\n")
 }

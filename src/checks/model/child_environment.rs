@@ -23,7 +23,7 @@ fn run(view: &View) -> Outcome {
             None => Outcome::not_applicable("the lab's shell command was not run"),
         };
     };
-    let judges_hooks = view.is_strict || view.members.iter().all(|member| !member.declared.allow.env.is_empty());
+    let judges_hooks = view.judges_listed(|allow| &allow.env);
     let is_judged = |name: &&String| {
         // The lab tunes the host's engine for each trial.
         !name.starts_with("BUN_JSC_")

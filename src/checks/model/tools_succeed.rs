@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.tools-succeed",
         family: Family::Model,
-        passes_when: "Warns when every call of every tool of the plugin's ends in an error, or in a short result that only reports one, such as a missing API key.",
+        passes_when: "Warns when every call of every tool of the plugin's ends in an error, or in a short result that only reports one, such as a missing API key. The tools of a plugin that has a login are only listed as not exercised, unless the run is strict.",
         remedy: "Nothing shows that any tool works. Give one arguments that do with `tools.ID.input`, set its key in `env`, stand a service in for what it needs, or declare `allow.failingTools`.",
     },
     needs: Needs::Prompted,
@@ -35,6 +35,10 @@ fn run(view: &View) -> Outcome {
     };
     if view.declares(|allow| allow.failing_tools) {
         return Outcome::not_applicable("`allow.failingTools` is declared");
+    }
+    let has_login = view.insides().flat_map(|inside| inside.providers.values()).any(|claim| !claim.methods.is_empty());
+    if has_login && !view.is_strict {
+        return Outcome::not_applicable("its tools may need its login, and were called without it");
     }
     let tools = calls.iter().map(|call| &call.tool).unique().join(", ");
     // A tool that dies of anything has its own finding.

@@ -146,6 +146,11 @@ impl<'a> View<'a> {
         self.members.iter().any(|member| key(&member.declared.allow))
     }
 
+    /// Whether what is otherwise only listed is a finding, where `list` is the key of `allow` that could name it.
+    pub(super) fn judges_listed(&self, list: fn(&Allow) -> &Vec<String>) -> bool {
+        self.is_strict || self.members.iter().all(|member| !list(&member.declared.allow).is_empty())
+    }
+
     pub(super) fn active_members(&self) -> impl Iterator<Item = &Member<'a>> {
         self.members.iter().filter(|it| self.visit().is_active(&it.entry.name))
     }
@@ -153,6 +158,10 @@ impl<'a> View<'a> {
     /// Whether a member declares `name` in that list of its `allow`.
     pub(super) fn allows(&self, list: fn(&Allow) -> &Vec<String>, name: &str) -> bool {
         self.members.iter().flat_map(|it| list(&it.declared.allow)).any(|pattern| glob_matches(pattern, name))
+    }
+
+    pub fn missed_programs(&self) -> impl Iterator<Item = &String> {
+        self.seen.inside.missing_programs.keys().filter(|name| !self.is_from_the_lab(name))
     }
 
     pub fn new_destinations(&self) -> impl Iterator<Item = &String> {
