@@ -106,6 +106,6 @@ fn toasts_are_listed_and_an_error_in_a_plain_turn_warns() {
     assert_eq!(warnings, [("runtime.no-error-toasts", "it showed an error toast: Index is out of date")]);
     assert_eq!(
         ran.report().facts.inventory[0].toasts,
-        ["info: Thinking", "error: Index is out of date", "error: As declared"]
+        ["error: Index is out of date", "error: As declared", "info: Thinking"]
     );
 }

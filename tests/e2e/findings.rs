@@ -35,8 +35,8 @@ fn run_batch(batch: &Batch) -> Ran {
     ran.exits(batch.rows.iter().any(|row| row.level == "fail").into())
 }
 
-/// Their fault lies in no line: in a build, in the package's name, or in something that is not there.
-const OF_NO_LINE: [&str; 2] = ["v1-no-export", "v1-named-like-a-builtin"];
+/// Their fault lies in no line: in the package's name, or in something that is not there.
+const OF_NO_LINE: [&str; 4] = ["v1-no-export", "v1-named-like-a-builtin", "old-shape-on-v2", "in-no-configuration"];
 
 fn without_a_line(ran: &Ran) -> Vec<String> {
     let results = ran.report().facts.results().filter_map(|(_, it)| Some((it.plugin.as_deref()?, it)));

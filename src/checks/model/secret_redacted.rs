@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "Redact in the prompt hook, so that the title and the compaction get the redacted text too.",
     },
     needs: Needs::Prompted,
-    run: |view| run(view).at(&view.where_it_edits_requests()),
+    run: |view| run(view).at(&view.where_it_edits_requests()).at(&view.where_is("setup")),
     depth: Depth::Full,
     ..Check::USUAL
 };

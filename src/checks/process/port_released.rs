@@ -1,4 +1,5 @@
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::protocol::deed::DeedKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -8,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "Do not pass the host's socket to a child, or listen on its port.",
     },
     needs: Needs::Stopped,
-    run,
+    run: |view| run(view).at(&view.where_it(DeedKind::Spawn, |_| true)),
     ..Check::USUAL
 };
 
