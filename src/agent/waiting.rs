@@ -15,8 +15,7 @@ pub fn is_for_nothing(host: &Host, waited: Duration, children: Range<i32>) -> bo
     let now_ms = jiff::Timestamp::now().as_millisecond();
     let is_running = |timer: &Timer| {
         let is_its_own = timer.set_at_ms >= now_ms - waited.as_millis() as i64;
-        let due_ms = timer.set_at_ms + i64::from(timer.delay_ms);
-        is_its_own && (timer.repeats || due_ms + RECENT.as_millis() as i64 >= now_ms)
+        is_its_own && (timer.repeats || timer.due_ms() >= now_ms - RECENT.as_millis() as i64)
     };
     !host.reports(|reports| reports.timers.values().any(is_running))
         && host.journal.lock().dialled_within(RECENT).is_none()

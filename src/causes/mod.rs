@@ -177,8 +177,11 @@ impl Fault {
     fn failed_import(&self) -> Option<Frame> {
         let (Cause::MissingFile(name) | Cause::MissingPackage(name)) = &self.cause else { return None };
         let importer = crate::pattern!(r" from '?(/[^'\s]+)").captures(&self.root().message);
-        let pattern = format!(r#"\b(from|import|require)[\s(]*["']{}["'/]"#, regex::escape(name));
-        Some(Frame::seeking(pattern, importer.and_then(|found| found.get(1)).map_or("", |file| file.as_str())))
+        let specifier = format!(r#"{}["'/]"#, regex::escape(name));
+        Some(Frame::seeking_import(
+            &specifier,
+            importer.and_then(|found| found.get(1)).map_or("", |file| file.as_str()),
+        ))
     }
 
     /// Equal for one cause, wherever it is met and however it is wrapped.

@@ -18,7 +18,7 @@ use crate::plan::selection::Unit;
 use crate::protocol::trial::{Depth, PluginEntry};
 use crate::report::SkipKind;
 
-pub(super) static UNCONFIGURED: LazyLock<Config> = LazyLock::new(Config::default);
+static UNCONFIGURED: LazyLock<Config> = LazyLock::new(Config::default);
 
 /// A configuration's plugins, alone and together.
 pub struct Group<'a> {
@@ -153,7 +153,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The widest of the selected configurations that have the plugin.
-    pub(super) fn config_with(&self, plugin: &str) -> Option<&'a Config> {
+    fn config_with(&self, plugin: &str) -> Option<&'a Config> {
         let candidates = self.selection.config.map_or(&self.planner.manifest.configs[..], std::slice::from_ref);
         crate::manifest::widest(
             candidates.iter().filter(|config| config.members.iter().any(|(name, _)| name == plugin)),

@@ -141,12 +141,11 @@ impl Judge<'_> {
 
 /// Tools and commands that never ran to a result, and hooks that never fired.
 fn unfinished(seen: &Observation, visit: &VisitSeen) -> Vec<Gap> {
-    let own = visit.calls.iter().filter(|call| !call.harmless);
     let as_it_went = |call: &CallSeen| match error_in_result(&call.result) {
         Some(error) => Attempt { ending: Ending::Failed(error.to_owned()), ..call.attempt.clone() },
         None => call.attempt.clone(),
     };
-    let calls = own.map(|call| (&call.tool, as_it_went(call))).collect_vec();
+    let calls = visit.own_calls().map(|call| (&call.tool, as_it_went(call))).collect_vec();
     let calls = calls.iter().map(|(tool, attempt)| (GapKind::Tool, *tool, attempt));
     let attempts =
         calls.chain(visit.commands.iter().map(|(name, attempt)| (GapKind::Command, name, attempt))).collect_vec();

@@ -3,11 +3,11 @@
 
 use std::rc::Rc;
 
-use super::assess::Assessment;
+use super::assess::{Assessment, study_of};
 use super::{Answer, Finished, Judge, Needs, Row, Verdicts};
 use crate::causes::display;
 use crate::checks::invocations::{UnderServe, acp_exchange, loads_in_node, run_completes, run_keeps_writes};
-use crate::checks::{About, Family, Judged, Member, Outcome, QUIET_OUTPUT, Study, blocker};
+use crate::checks::{About, Family, Judged, Member, Outcome, QUIET_OUTPUT, blocker};
 use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::plan::Setup;
@@ -63,10 +63,8 @@ impl Judge<'_> {
         let (setup, member) = (whole.with(vec![entry.clone()]), self.member(entry));
         let assessment = self.assess(&setup, std::slice::from_ref(&member), &[])?;
         let answer_in = |trial: &Finished| trial.seen.visits.first().map(|visit| visit.model.answer.clone());
-        let study = assessment.study.as_ref().map_or(Study::NotPlanned, |study| Study::Seen(&study.seen.inside));
-        let studied = [Member { study, ..member.clone() }];
+        let studied = [Member { study: study_of(assessment.study.as_ref(), &entry.name), ..member }];
         let served = UnderServe {
-            member: &member,
             view: self.view(&setup, &studied, &assessment.trial, &assessment.control),
             has_printed: assessment
                 .judged
@@ -100,7 +98,7 @@ impl Judge<'_> {
             Family::Acp => {
                 skip(Outcome::not_applicable("nothing that the plugin does could reach an editor's streams"))
             }
-            _ => self.in_node(&case, &member).map(|evidence| vec![evidence]),
+            _ => self.in_node(&case).map(|evidence| vec![evidence]),
         }
     }
 
@@ -149,7 +147,7 @@ impl Judge<'_> {
     /// Each step costs a trial, and is taken only for what the one before it left in doubt.
     fn lost_writes(&self, case: &Case, run: Rc<Finished>) -> Answer<(Vec<String>, Rc<Finished>)> {
         let lost = |served: &Observation, run: &Finished| {
-            run_keeps_writes::lost(served, &run.seen, &case.assessment.control.seen, case.served.member)
+            run_keeps_writes::lost(served, &run.seen, &case.assessment.control.seen, case.served.member())
         };
         if lost(case.of_server(), &run).is_empty() {
             return Ok((Vec::new(), run));
@@ -164,9 +162,9 @@ impl Judge<'_> {
         Ok((lost(&late.seen, &again).into_iter().filter(|path| at_first.contains(path)).collect(), again))
     }
 
-    fn in_node(&self, case: &Case, member: &Member) -> Answer<Evidence> {
+    fn in_node(&self, case: &Case) -> Answer<Evidence> {
         let about = &loads_in_node::ABOUT;
-        if member.declared.allow.bun_only {
+        if case.served.member().declared.allow.bun_only {
             return Ok((about, Outcome::not_applicable("the manifest says that it needs Bun"), None));
         }
         let Some(planned) = self.planner.in_node(&case.setup) else {

@@ -19,10 +19,7 @@ pub fn needed(study: &Observation, control: &Observation) -> Option<VendorPlan> 
     if study.inside.providers.is_empty() && !dials_name && !dials_port {
         return None;
     }
-    let tools = visit
-        .calls
-        .iter()
-        .filter(|call| !call.harmless && study.dialled_during.contains(&Stage::Tool(call.tool.clone())));
+    let tools = visit.own_calls().filter(|call| study.dialled_during.contains(&Stage::Tool(call.tool.clone())));
     let commands = visit
         .commands
         .iter()

@@ -14,6 +14,18 @@ pub struct Deed {
     pub frames: Vec<Frame>,
 }
 
+impl Deed {
+    /// The tool that was running, as the plugin named it.
+    pub fn tool(&self) -> Option<&str> {
+        self.within.strip_prefix("tool ")
+    }
+
+    /// `id` is the host's, which may have a namespace in front.
+    pub fn is_of_tool(&self, id: &str) -> bool {
+        self.tool().is_some_and(|name| id.ends_with(name))
+    }
+}
+
 /// Each with what its subject is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

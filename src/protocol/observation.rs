@@ -262,6 +262,11 @@ pub struct AbortedLoop {
 }
 
 impl VisitSeen {
+    /// The calls of the plugin's tools, without the harmless ones that only set off its hooks.
+    pub fn own_calls(&self) -> impl DoubleEndedIterator<Item = &CallSeen> {
+        self.calls.iter().filter(|call| !call.harmless)
+    }
+
     fn endings(&self) -> impl Iterator<Item = &Ending> {
         let attempts = self
             .prompt

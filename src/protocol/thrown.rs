@@ -74,6 +74,11 @@ impl Frame {
         Frame { sought: Some(pattern), file: file.to_owned(), ..Frame::default() }
     }
 
+    /// `specifier` is a pattern for what follows the opening quote.
+    pub fn seeking_import(specifier: &str, file: &str) -> Frame {
+        Frame::seeking(format!(r#"\b(from|import|require)[\s(]*["']{specifier}"#), file)
+    }
+
     pub fn all_in(stack: &str) -> Vec<Frame> {
         let frames = pattern!(r"(?m)^\s+at (?:(.*?) \()?(?:file://)?([^()\n]*?):(\d+)(?::(\d+))?\)?[\s)\]{]*$")
             .captures_iter(stack);

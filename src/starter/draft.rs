@@ -82,7 +82,7 @@ impl Lessons {
         };
         self.dialled.extend(seen.destinations.iter().cloned());
         let mut actions = Vec::new();
-        for call in visit.calls.iter().filter(|call| !call.harmless && call.attempt.ending.is_done()) {
+        for call in visit.own_calls().filter(|call| call.attempt.ending.is_done()) {
             let input = call.input.as_object().cloned().unwrap_or_default();
             actions.push(Action::Call { tool: call.tool.clone(), input });
         }

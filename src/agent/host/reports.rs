@@ -126,6 +126,13 @@ pub struct Timer {
     pub set_at_ms: i64,
 }
 
+impl Timer {
+    /// When it first fires, since the epoch.
+    pub fn due_ms(&self) -> i64 {
+        self.set_at_ms.saturating_add(self.delay_ms.into())
+    }
+}
+
 /// What the `authorize` of a V1 key method gave.
 #[derive(Deserialize)]
 pub struct CheckedKey {

@@ -19,9 +19,10 @@ pub fn calls(exercise: &Exercise) -> Vec<(String, Value)> {
         let fault = call.attempt.ending.error().map(|error| Fault::of_report(error, Some(&call.tool), &sightings));
         fault.is_some_and(|fault| fault.cause == Cause::BadData && fault.error.origin == Origin::Engine)
     };
-    let own = || exercise.seen.calls.iter().filter(|call| !call.harmless);
-    let latest = own().rev().unique_by(|call| &call.tool);
-    let dying = latest.filter(|last| own().filter(|call| call.tool == last.tool).all(|call| is_of_bad_data(&call)));
+    let latest = exercise.seen.own_calls().rev().unique_by(|call| &call.tool);
+    let dying = latest.filter(|last| {
+        exercise.seen.own_calls().filter(|call| call.tool == last.tool).all(|call| is_of_bad_data(&call))
+    });
     dying.map(|call| (call.tool.clone(), with_other_text(&call.input))).collect()
 }
 

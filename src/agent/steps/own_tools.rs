@@ -56,12 +56,11 @@ fn run(exercise: &mut Exercise) -> Result<(), Halt> {
     call_all(exercise, &mut session, first_round.collect())?;
 
     let _ = projects::write_sample(&hints.project);
-    let own_calls = || exercise.seen.calls.iter().filter(|call| !call.harmless);
     hints.ids = ids_in_prompts(exercise, &session);
-    hints.ids.extend(own_calls().flat_map(|call| hints::ids_in(&call.result)));
+    hints.ids.extend(exercise.seen.own_calls().flat_map(|call| hints::ids_in(&call.result)));
     let mut second_round = VecDeque::new();
     for tool in &tools {
-        let earlier = own_calls().filter(|call| call.tool == tool.0.id).collect_vec();
+        let earlier = exercise.seen.own_calls().filter(|call| call.tool == tool.0.id).collect_vec();
         // A tool that waited once would wait again.
         if earlier.is_empty() || earlier.iter().any(|call| matches!(call.attempt.ending, Ending::Hung(_))) {
             continue;
@@ -95,9 +94,9 @@ fn calls_that_draw_lots(exercise: &Exercise) -> Vec<(String, Value)> {
     exercise.host.catch_up();
     let record = exercise.host.journal.lock();
     let drawing = record.seen.inside.deeds.iter().filter(|deed| deed.kind == DeedKind::Draw);
-    let names = drawing.filter_map(|deed| deed.within.strip_prefix("tool ")).take(MOST_DRAWING_TOOLS).collect_vec();
-    let ended = exercise.seen.calls.iter().filter(|call| !call.harmless && !call.attempt.ending.is_fatal());
-    let calls = ended.filter(|call| names.iter().any(|name| call.tool.ends_with(name))).unique_by(|call| &call.tool);
+    let draws = drawing.filter(|deed| deed.tool().is_some()).take(MOST_DRAWING_TOOLS).collect_vec();
+    let ended = exercise.seen.own_calls().filter(|call| !call.attempt.ending.is_fatal());
+    let calls = ended.filter(|call| draws.iter().any(|draw| draw.is_of_tool(&call.tool))).unique_by(|call| &call.tool);
     calls.flat_map(|call| std::iter::repeat_n((call.tool.clone(), call.input.clone()), FURTHER_DRAWS)).collect()
 }
 
@@ -108,14 +107,17 @@ fn try_other_input<'a>(exercise: &mut Exercise<'a>, session: &mut Session<'a>) -
         return Ok(());
     }
     let (host, known_calls, known_lingering) = (exercise.host, exercise.seen.calls.len(), exercise.lingering.len());
-    let before = host.journal.lock().seen.clone();
+    let before = {
+        let seen = &host.journal.lock().seen;
+        (seen.errors.clone(), seen.inside.errors.clone(), seen.inside.paths.clone())
+    };
     let outcome = call_all(exercise, session, calls.into());
     for (_, id, _) in exercise.lingering.split_off(known_lingering) {
         let _ = Session::existing(host, exercise.project, id).interrupt();
     }
     host.catch_up();
     let seen = &mut host.journal.lock().seen;
-    (seen.errors, seen.inside.errors, seen.inside.paths) = (before.errors, before.inside.errors, before.inside.paths);
+    (seen.errors, seen.inside.errors, seen.inside.paths) = before;
     let endings = exercise.seen.calls.drain(known_calls..);
     seen.inside.on_other_input =
         endings.map(|call| (call.tool, call.attempt.ending.error().map(str::to_owned))).collect();
@@ -131,13 +133,12 @@ fn ids_in_prompts(exercise: &Exercise, session: &Session) -> Vec<(String, String
 }
 
 fn inputs((tool, declared): &(Tool, Option<Value>), hints: &Hints) -> Vec<Value> {
+    let schema = tool.schema.as_ref().unwrap_or_default();
     match declared {
         Some(input) => vec![input.clone()],
         // Code can pass a value of any type, where a provider passes only an object.
-        None if !tool.code_path.is_empty() && tool.schema.as_ref().is_some_and(|schema| schema["type"].is_string()) => {
-            arguments::of_any_type(tool.schema.as_ref().unwrap_or_default(), hints)
-        }
-        None => arguments::generate(tool.schema.as_ref().unwrap_or_default(), hints),
+        None if !tool.code_path.is_empty() && schema["type"].is_string() => arguments::of_any_type(schema, hints),
+        None => arguments::generate(schema, hints),
     }
 }
 

@@ -83,7 +83,7 @@ fn delay(timer: &Timer) -> Duration {
 pub fn await_timers(host: &Host) -> bool {
     let longest = host.timeouts.timers.duration();
     let is_pending = |timer: &Timer| {
-        let due = timer.set_at_ms.saturating_add((delay(timer) + AFTERMATH).as_millis() as i64);
+        let due = timer.due_ms().saturating_add(AFTERMATH.as_millis() as i64);
         jiff::Timestamp::now().as_millisecond() < due
     };
     let mut awaited: Vec<Timer> = host.reports(|reports| reports.timers.values().copied().collect());

@@ -111,10 +111,7 @@ impl<'a> Tester<'a> {
         }
         let now = jiff::Timestamp::now().as_millisecond();
         let has_timer = self.host.reports(|reports| {
-            reports
-                .timers
-                .values()
-                .any(|timer| timer.set_at_ms >= started_ms && timer.set_at_ms + i64::from(timer.delay_ms) > now)
+            reports.timers.values().any(|timer| timer.set_at_ms >= started_ms && timer.due_ms() > now)
         });
         if has_timer { Waiting::OnTimer } else { Waiting::Silently }
     }

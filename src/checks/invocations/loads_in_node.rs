@@ -26,7 +26,7 @@ pub fn judge(import: &Invocation) -> Outcome {
                 "it needs Bun, and V1's desktop app runs plugins in Node: {}",
                 display::shorten(cause.as_str())
             );
-            let import = Frame::seeking(r#"\b(from|import|require)[\s(]*["']bun[:"']"#.to_owned(), "");
+            let import = Frame::seeking_import(r#"bun[:"']"#, "");
             Issue::warn(message).at(&Frame::all_in(error)).at(&[import]).into()
         }
         None => Outcome::not_applicable(&format!(

@@ -17,8 +17,7 @@ pub static ALL: [&About; 4] =
 
 /// How the plugin behaved under `opencode serve`.
 pub struct UnderServe<'a> {
-    pub member: &'a Member<'a>,
-    /// Its study knows the lines of the plugin's code.
+    /// Its one member's study knows the lines of the plugin's code.
     pub view: View<'a>,
     /// `runtime.quiet-output` has a finding.
     pub has_printed: bool,
@@ -26,9 +25,13 @@ pub struct UnderServe<'a> {
     pub keeps_answer: bool,
 }
 
-impl UnderServe<'_> {
+impl<'a> UnderServe<'a> {
+    pub fn member(&self) -> &'a Member<'a> {
+        &self.view.members[0]
+    }
+
     fn declares_output(&self, text: &str) -> bool {
-        let declared = self.member.declared;
+        let declared = self.member().declared;
         declared.markers().chain(&declared.allow.output).any(|part| text.contains(part))
     }
 

@@ -25,7 +25,7 @@ fn run(view: &View) -> Outcome {
     if has_other_ends || view.declares(|allow| allow.waits) {
         return Outcome::not_applicable("it may be waiting for something that the lab does not do");
     }
-    let tools = visit.calls.iter().filter(|call| !call.harmless).map(|call| ("tool", &call.tool, &call.attempt));
+    let tools = visit.own_calls().map(|call| ("tool", &call.tool, &call.attempt));
     let commands = visit.commands.iter().map(|(name, attempt)| ("command", name, attempt));
     let tried = tools.chain(commands).collect_vec();
     let stuck = tried.iter().filter_map(|(noun, name, attempt)| of_attempt(view, noun, name, attempt));

@@ -1,5 +1,6 @@
 use itertools::Itertools;
 
+use super::tool_schemas::fits_an_older_draft;
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
 use crate::generation::Facts;
 use crate::pattern;
@@ -26,7 +27,8 @@ type Breach = (String, &'static [&'static str]);
 const MOST_OPENAI_TOOLS: usize = 128;
 
 fn run(view: &View) -> Outcome {
-    let (facts, usual) = (view.host.facts(), of_requests(view.host.facts(), &view.control_visit().requests));
+    let facts = view.host.facts();
+    let usual = of_requests(facts, &view.control_visit().requests);
     let new = of_requests(facts, &view.visit().requests).into_iter().filter(|breach| !usual.contains(breach));
     let mut breaches = new.map(|breach| (breach, view.where_it_edits_requests())).collect_vec();
     // A code-mode tool's schema is text in the prompt, which no provider validates.
@@ -80,7 +82,7 @@ fn of_schema(facts: &Facts, schema: &Value) -> Vec<Breach> {
             .map(|name| (format!("an array with no `items` ({name})"), facts.refuse_bare_arrays)),
     );
     if let Err(error) = jsonschema::draft202012::meta::validate(schema)
-        && (jsonschema::draft7::meta::is_valid(schema) || jsonschema::draft4::meta::is_valid(schema))
+        && fits_an_older_draft(schema)
     {
         breaches.push((format!("a form from before JSON Schema 2020-12 at {}", error.instance_path), &["Anthropic"]));
     }

@@ -22,11 +22,7 @@ fn run(view: &View) -> Outcome {
             .keyed(key(&call.tool))
             .at(&view.where_is_named("tool", &call.tool))
     });
-    let lost = view
-        .visit()
-        .calls
-        .iter()
-        .filter(|call| !call.harmless && Some(call.result.as_str()) == view.host.facts().lost_result);
+    let lost = view.visit().own_calls().filter(|call| Some(call.result.as_str()) == view.host.facts().lost_result);
     let lost = lost.map(|call| {
         let (tool, received) = (&call.tool, &call.result);
         Issue::fail(format!(

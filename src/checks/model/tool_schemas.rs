@@ -54,14 +54,17 @@ fn problem(view: &View, tool: &Tool) -> Option<String> {
     }
     // Most providers take the older drafts' forms too, and `model.provider-rules` names those that do not.
     let error = jsonschema::draft202012::meta::validate(schema).err()?;
-    let is_older = jsonschema::draft7::meta::is_valid(schema) || jsonschema::draft4::meta::is_valid(schema);
-    (!is_older).then(|| {
+    (!fits_an_older_draft(schema)).then(|| {
         format!(
             "is not valid JSON Schema at {}: {}",
             error.instance_path,
             crate::text::clip(&error.instance.to_string(), 120)
         )
     })
+}
+
+pub(super) fn fits_an_older_draft(schema: &Value) -> bool {
+    jsonschema::draft7::meta::is_valid(schema) || jsonschema::draft4::meta::is_valid(schema)
 }
 
 fn dangling_reference<'s>(root: &Value, part: &'s Value) -> Option<&'s str> {

@@ -1,6 +1,6 @@
 use crate::causes::{Cause, Fault};
 use crate::checks::{About, Check, Family, Issue, Needs, Outcome, Severity, View};
-use crate::protocol::deed::{Deed, DeedKind};
+use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::CallSeen;
 use crate::protocol::thrown::{Fate, Origin};
 use crate::protocol::trial::Depth;
@@ -27,7 +27,7 @@ fn run(view: &View) -> Outcome {
         };
         Some(issue.at(&view.where_is_named("tool", &call.tool)))
     });
-    let returned = view.visit().calls.iter().filter(|call| !call.harmless).filter_map(|call| {
+    let returned = view.visit().own_calls().filter_map(|call| {
         let fault = crash_in_result(view, call)?;
         let issue =
             view.issue_of(&format!("the tool {} caught a programming error and returned it", call.tool), &fault);
@@ -57,9 +57,8 @@ fn dies_of_anything(view: &View, call: &CallSeen, fault: &Fault) -> Option<Issue
         return None;
     }
     // What a program, a vendor or the host gave it is the sandbox's, and may be what it could not read.
-    let is_its_own = |deed: &Deed| deed.within.strip_prefix("tool ").is_some_and(|name| call.tool.ends_with(name));
-    let has_asked =
-        [DeedKind::Spawn, DeedKind::Dial, DeedKind::Call].into_iter().flat_map(|kind| view.deeds(kind)).any(is_its_own);
+    let mut asked = [DeedKind::Spawn, DeedKind::Dial, DeedKind::Call].into_iter().flat_map(|kind| view.deeds(kind));
+    let has_asked = asked.any(|deed| deed.is_of_tool(&call.tool));
     let issue = view.issue_of(&format!("the tool {} died of the same error on every input", call.tool), fault);
     Some(Issue { severity: if has_asked { Severity::Warn } else { Severity::Fail }, ..issue })
 }

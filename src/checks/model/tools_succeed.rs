@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Outcome {
-    let calls = view.visit().calls.iter().filter(|call| !call.harmless).collect_vec();
+    let calls = view.visit().own_calls().collect_vec();
     let thrown = view.own_call_faults().filter(|(call, _)| !call.harmless);
     let returned =
         calls.iter().filter_map(|call| Some((*call, view.fault(error_in_result(&call.result)?, Some(&call.tool)))));

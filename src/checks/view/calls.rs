@@ -38,7 +38,7 @@ impl View<'_> {
     }
 
     pub(in crate::checks) fn of_own_tools(&self, issues: impl IntoIterator<Item = Issue>) -> Outcome {
-        let called = self.visit().calls.iter().filter(|it| !it.harmless).map(|it| &it.tool).unique().join(", ");
+        let called = self.visit().own_calls().map(|it| &it.tool).unique().join(", ");
         match Outcome::unless(issues, called) {
             Outcome::Pass(called) if called.is_empty() => Outcome::not_applicable("no tool of the plugin's was called"),
             outcome => outcome,

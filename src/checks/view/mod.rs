@@ -180,7 +180,7 @@ impl<'a> View<'a> {
 
     /// Whether a path or a name holds something that the lab gave a tool.
     pub(super) fn is_from_the_lab(&self, text: &str) -> bool {
-        let inputs = self.visit().calls.iter().filter(|call| !call.harmless).filter_map(|call| call.input.as_object());
+        let inputs = self.visit().own_calls().filter_map(|call| call.input.as_object());
         let mut given = inputs.flat_map(|input| input.values()).filter_map(|value| value.as_str());
         causes::is_made_up(text) || given.any(|value| value.len() > 3 && (text.contains(value) || value.contains(text)))
     }

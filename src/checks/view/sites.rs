@@ -62,8 +62,7 @@ impl<'a> View<'a> {
     /// A tool prompts because the model called it, so any other place is the likelier.
     pub(in crate::checks) fn where_it_prompts(&self) -> Vec<Frame> {
         let is_prompt = |call: &str| crate::pattern!(r"^session\.(prompt|command|synthetic)").is_match(call);
-        let unasked =
-            self.deeds(DeedKind::Call).find(|deed| is_prompt(&deed.subject) && !deed.within.starts_with("tool "));
+        let unasked = self.deeds(DeedKind::Call).find(|deed| is_prompt(&deed.subject) && deed.tool().is_none());
         [unasked.map(|deed| self.frames_of(deed)).unwrap_or_default(), self.where_it(DeedKind::Call, is_prompt)]
             .concat()
     }
