@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::de::IgnoredAny;
 
 use super::host::settings::{USERS_OWN, USERS_RULE};
-use super::server::{Host, Outcome, Project, is_absent};
+use super::server::{Host, HostResult, Project, is_absent};
 use super::surroundings::Surroundings;
 use super::{mcp, processes, shutdown, steps};
 use crate::protocol::observation::{Ending, Kind, PluginState, Stage, VisitSeen};
@@ -86,7 +86,7 @@ pub fn open(host: &Host, project: &Project, visit: &Visit) -> VisitSeen {
     seen
 }
 
-fn look(host: &Host, Project { api, dialect }: &Project, visit: &Visit, seen: &mut VisitSeen) -> Outcome<()> {
+fn look(host: &Host, Project { api, dialect }: &Project, visit: &Visit, seen: &mut VisitSeen) -> HostResult<()> {
     seen.states = dialect.states(host, api, visit)?;
     let (markers, setup_ms) = host.reports(|reports| reports.loaded.get(&api.folder).copied().unwrap_or_default());
     (seen.markers_loaded, seen.setup_ms) = (markers >= 2, setup_ms);

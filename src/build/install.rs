@@ -8,9 +8,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Builder;
+use super::build_sandbox::{BuildSandbox, OUTPUT};
 use super::manager::ANY_SOURCE;
-use super::packaging::{Breakage, Step};
-use super::workshop::{OUTPUT, Workshop};
+use super::packaging::{Breakage, PackagingStep};
 use crate::cache::{Entry, Shelf};
 use crate::package_json::Ranges;
 use crate::stage::tarball::Tarball;
@@ -70,9 +70,9 @@ impl Builder<'_> {
     }
 
     fn resolve(&self, tarball: &Tarball, siblings: &[Tarball], file: &mut File) -> Result<()> {
-        let mut workshop = Workshop::open(self, false)?;
+        let mut build_sandbox = BuildSandbox::open(self, false)?;
         let all = || siblings.iter().chain([tarball]);
-        workshop.link.unpack(TARBALLS, |stream| {
+        build_sandbox.link.unpack(TARBALLS, |stream| {
             let mut archive = tar::Builder::new(stream);
             all().try_for_each(|it| archive.append_path_with_name(&it.path, it.file_name()))?;
             archive.finish()
@@ -87,12 +87,17 @@ impl Builder<'_> {
                 .map(|version| ("@opencode/plugin".to_owned(), version.clone()))
                 .collect(),
         };
-        workshop.write_files(OUTPUT, [("package.json", serde_json::to_vec(&installation)?.as_slice())])?;
-        workshop.step(Step::HostInstall, OUTPUT, "npm install --ignore-scripts --no-package-lock", &ANY_SOURCE)?;
+        build_sandbox.write_files(OUTPUT, [("package.json", serde_json::to_vec(&installation)?.as_slice())])?;
+        build_sandbox.step(
+            PackagingStep::HostInstall,
+            OUTPUT,
+            "npm install --ignore-scripts --no-package-lock",
+            &ANY_SOURCE,
+        )?;
         // Without the package's own files, one archive serves every build that has the same dependencies.
         let own = shell_word(&format!("node_modules/{}", tarball.package.name));
-        workshop
+        build_sandbox
             .must(OUTPUT, &format!("find {own} -mindepth 1 -maxdepth 1 ! -name node_modules -exec rm -rf {{}} +"))?;
-        workshop.fetch_archive(OUTPUT, &["node_modules"], file)
+        build_sandbox.fetch_archive(OUTPUT, &["node_modules"], file)
     }
 }

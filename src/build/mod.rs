@@ -1,6 +1,7 @@
 //! Makes what a trial installs: the plugin's tarball, its dependencies and the host. Whatever needs the network or
 //! runs the author's code happens in a build sandbox.
 
+mod build_sandbox;
 mod install;
 mod libc;
 mod local;
@@ -14,7 +15,6 @@ pub mod refusals;
 mod registry;
 mod tools;
 mod unwritten;
-mod workshop;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -31,7 +31,7 @@ use crate::sandbox::Sandboxes;
 use crate::stage::provenance::{self, Provenance};
 use crate::stage::tarball::Tarball;
 use crate::stage::{self, Staged};
-use packaging::{Breakage, Packaging, Step};
+use packaging::{Breakage, Packaging, PackagingStep};
 
 pub struct Builder<'a> {
     pub sandboxes: Sandboxes,
@@ -191,6 +191,6 @@ fn breakage<T>(result: Result<T>) -> Result<Result<T, Breakage>> {
     result.map(Ok).or_else(|error| error.downcast().map(Err))
 }
 
-fn broken(step: Step, cause: String) -> anyhow::Error {
+fn broken(step: PackagingStep, cause: String) -> anyhow::Error {
     Breakage { step, log: cause.clone(), cause, reason: None }.into()
 }

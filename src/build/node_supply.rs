@@ -4,8 +4,8 @@ use anyhow::{Context, Result, ensure};
 use nodejs_semver::Version;
 
 use super::Builder;
+use super::build_sandbox::{BuildSandbox, TOOLS};
 use super::node::{self, Need};
-use super::workshop::{TOOLS, Workshop};
 
 /// The Node.js that a build runs on.
 pub struct BuildNode {
@@ -19,24 +19,36 @@ pub struct BuildNode {
 
 impl Builder<'_> {
     /// If no fitting release can be had, the sandbox's own is tried, as it often does the job.
-    pub(super) fn supply_node(&self, workshop: &mut Workshop, needs: Vec<Need>, has_npm: bool) -> Result<BuildNode> {
-        let own = Version::parse(workshop.link.node_version.trim()).context("the sandbox's Node.js has no version")?;
+    pub(super) fn supply_node(
+        &self,
+        build_sandbox: &mut BuildSandbox,
+        needs: Vec<Need>,
+        has_npm: bool,
+    ) -> Result<BuildNode> {
+        let own =
+            Version::parse(build_sandbox.link.node_version.trim()).context("the sandbox's Node.js has no version")?;
         let mut node = BuildNode { version: own.clone(), replaced: None, needs, obstacle: None };
         if node.needs.iter().all(|need| need.is_met_by(&own)) {
             return Ok(node);
         }
-        match self.fetch_node(workshop, &node.needs, &own, has_npm) {
+        match self.fetch_node(build_sandbox, &node.needs, &own, has_npm) {
             Ok(version) => (node.replaced, node.version) = ((version != own).then_some(own), version),
             Err(error) => {
                 crate::interrupt::check()?;
-                workshop.must(TOOLS, "rm -f bin/node")?;
+                build_sandbox.must(TOOLS, "rm -f bin/node")?;
                 node.obstacle = Some(format!("{error:#}"));
             }
         }
         Ok(node)
     }
 
-    fn fetch_node(&self, workshop: &mut Workshop, needs: &[Need], own: &Version, has_npm: bool) -> Result<Version> {
+    fn fetch_node(
+        &self,
+        build_sandbox: &mut BuildSandbox,
+        needs: &[Need],
+        own: &Version,
+        has_npm: bool,
+    ) -> Result<Version> {
         let package = format!("node-linux-{}", self.sandboxes.arch());
         ensure!(self.for_libc(package.clone()) == package, "the builds of Node.js on npm need glibc");
         let chosen = node::choose(needs, own, &self.versions_of(&package)?);
@@ -44,10 +56,12 @@ impl Builder<'_> {
             return Ok(chosen);
         }
         let npm = node::npm_for(&chosen, own).filter(|_| !has_npm);
-        workshop.link.unpack_file(TOOLS, &self.tool(&format!("{package}@{chosen}"))?.path)?;
-        workshop.must(TOOLS, "bin/node --version").with_context(|| format!("Node.js {chosen} does not run here"))?;
+        build_sandbox.link.unpack_file(TOOLS, &self.tool(&format!("{package}@{chosen}"))?.path)?;
+        build_sandbox
+            .must(TOOLS, "bin/node --version")
+            .with_context(|| format!("Node.js {chosen} does not run here"))?;
         if let Some(npm) = npm {
-            workshop.link.unpack_file(TOOLS, &self.tool(npm)?.path)?;
+            build_sandbox.link.unpack_file(TOOLS, &self.tool(npm)?.path)?;
         }
         Ok(chosen)
     }

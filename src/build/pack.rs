@@ -8,12 +8,12 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::build_sandbox::{BuildSandbox, OUTPUT, TOOLS};
 use super::manager::{self, Kind, Manager};
 use super::network::Network;
 use super::node::{self, Need};
 use super::node_supply::BuildNode;
-use super::packaging::{Breakage, Step};
-use super::workshop::{OUTPUT, TOOLS, Workshop};
+use super::packaging::{Breakage, PackagingStep};
 use super::{Builder, breakage, broken, unwritten};
 use crate::cache::{Entry, Shelf};
 use crate::manifest::{PluginFile, SourceKind};
@@ -65,7 +65,7 @@ struct Job<'a> {
     /// Of the latest workshop.
     node: Option<BuildNode>,
     /// Opened when the first tarball is not in the cache; then installed, with the siblings built.
-    workshop: Option<Workshop<'a>>,
+    build_sandbox: Option<BuildSandbox<'a>>,
 }
 
 impl Builder<'_> {
@@ -99,11 +99,11 @@ impl Builder<'_> {
             ignored: ignored.as_ref(),
             node_needs: node_needs.clone(),
             node: None,
-            workshop: None,
+            build_sandbox: None,
         };
         let packed = self.obtain_packed(&mut job, &key_without(self.edited.as_deref()))?;
         match self.edited.as_deref().is_some_and(|manifest| holds_outdated(&packed, staged, manifest)) {
-            true => self.obtain_packed(&mut Job { workshop: None, ..job }, &key_without(None)),
+            true => self.obtain_packed(&mut Job { build_sandbox: None, ..job }, &key_without(None)),
             false => Ok(packed),
         }
     }
@@ -111,7 +111,7 @@ impl Builder<'_> {
     fn obtain_packed(&self, job: &mut Job, key: &str) -> Result<Packed> {
         let read = |entry: &Entry| {
             Tarball::read(&entry.path)
-                .map_err(|error| broken(Step::Pack, format!("the packed tarball is not usable: {error:#}")))
+                .map_err(|error| broken(PackagingStep::Pack, format!("the packed tarball is not usable: {error:#}")))
         };
         let entry = self.cache.obtain(Shelf::Packages, &key, self.fresh_since, |file| {
             let record = job.pack_plugin(file).map_err(|error| job.unless_node_is_too_old(error))?;
@@ -164,15 +164,15 @@ fn folder_of(member: &Member) -> String {
 
 impl<'a> Job<'a> {
     fn pack_plugin(&mut self, file: &mut File) -> Result<Record> {
-        self.workshop()?;
+        self.build_sandbox()?;
         let publish_script_failure = self.build_plugin().or_else(|error| {
             if error.is::<Breakage>() && self.run_own_postinstall()? { self.build_plugin() } else { Err(error) }
         })?;
         self.pack_member(&self.staged.plugin, file)?;
-        let log = self.workshop()?.log.clone();
+        let log = self.build_sandbox()?.log.clone();
         let folder = folder_of(&self.staged.plugin);
         let unwritten = match self.ignored {
-            Some(ignored) => Some(unwritten::among(self.workshop()?, &folder, ignored)?),
+            Some(ignored) => Some(unwritten::among(self.build_sandbox()?, &folder, ignored)?),
             None => None,
         };
         Ok(Record {
@@ -216,7 +216,7 @@ impl<'a> Job<'a> {
             .skip(usize::from(staged.plugin.folder.is_empty()))
             .filter(|(_, it)| it.script("postinstall").is_some())
         {
-            has_run |= !self.declared.install.scripts && self.workshop()?.run(folder, &command, &[])?.succeeded();
+            has_run |= !self.declared.install.scripts && self.build_sandbox()?.run(folder, &command, &[])?.succeeded();
         }
         Ok(has_run)
     }
@@ -226,8 +226,8 @@ impl<'a> Job<'a> {
         let (package, folder) = (&self.staged.plugin.package, folder_of(&self.staged.plugin));
         let (build, publish) = (self.manager.run("build"), self.manager.run("prepublishOnly"));
         let declared = &self.declared.build;
-        let workshop = self.workshop()?;
-        let mut run = |command: &str| workshop.step(Step::Build, &folder, command, &[]);
+        let build_sandbox = self.build_sandbox()?;
+        let mut run = |command: &str| build_sandbox.step(PackagingStep::Build, &folder, command, &[]);
         if let Some(command) = &declared.command {
             return run(command).map(|()| None);
         }
@@ -255,11 +255,11 @@ impl<'a> Job<'a> {
             && member.folder == self.staged.plugin.folder
             && member.package.has_pack_script();
         let command = if skips_scripts { self.manager.pack_without_scripts(OUTPUT) } else { self.manager.pack(OUTPUT) };
-        let workshop = self.workshop()?;
-        workshop.must(SOURCE, &format!("rm -rf {OUTPUT} && mkdir {OUTPUT}"))?;
-        workshop.step(Step::Pack, &folder_of(member), &command, &[])?;
-        workshop.step(Step::Pack, OUTPUT, "mv ./*.tgz packed", &[])?;
-        workshop.fetch_file(OUTPUT, "packed", file)
+        let build_sandbox = self.build_sandbox()?;
+        build_sandbox.must(SOURCE, &format!("rm -rf {OUTPUT} && mkdir {OUTPUT}"))?;
+        build_sandbox.step(PackagingStep::Pack, &folder_of(member), &command, &[])?;
+        build_sandbox.step(PackagingStep::Pack, OUTPUT, "mv ./*.tgz packed", &[])?;
+        build_sandbox.fetch_file(OUTPUT, "packed", file)
     }
 
     /// Puts an empty file in the place of each withheld credential and asks npm which of them it would publish.
@@ -275,25 +275,25 @@ impl<'a> Job<'a> {
         if withheld.is_empty() {
             return Ok(Vec::new());
         }
-        let (folder, workshop) = (folder_of(plugin), self.workshop()?);
-        workshop.write_files(&folder, withheld.iter().map(|path| (*path, &[][..])))?;
+        let (folder, build_sandbox) = (folder_of(plugin), self.build_sandbox()?);
+        build_sandbox.write_files(&folder, withheld.iter().map(|path| (*path, &[][..])))?;
         let pack = manager::npm_pack_without_scripts(OUTPUT);
-        workshop.must(&folder, &format!("{pack} && mv {OUTPUT}/*.tgz {OUTPUT}/probe"))?;
+        build_sandbox.must(&folder, &format!("{pack} && mv {OUTPUT}/*.tgz {OUTPUT}/probe"))?;
         let mut probe = tempfile::NamedTempFile::new()?;
-        workshop.fetch_file(OUTPUT, "probe", &mut probe)?;
+        build_sandbox.fetch_file(OUTPUT, "probe", &mut probe)?;
         let files = Tarball::read(probe.path())?.files;
         Ok(withheld.into_iter().filter(|path| files.contains_key(*path)).map(str::to_owned).collect())
     }
 
-    fn workshop(&mut self) -> Result<&mut Workshop<'a>> {
-        if self.workshop.is_none() {
-            self.workshop = Some(self.prepare_with_any_manager()?);
+    fn build_sandbox(&mut self) -> Result<&mut BuildSandbox<'a>> {
+        if self.build_sandbox.is_none() {
+            self.build_sandbox = Some(self.prepare_with_any_manager()?);
         }
-        Ok(self.workshop.as_mut().expect("just set"))
+        Ok(self.build_sandbox.as_mut().expect("just set"))
     }
 
     /// A frozen install is each manager's own judgement of whether its lockfile agrees with `package.json`.
-    fn prepare_with_any_manager(&mut self) -> Result<Workshop<'a>> {
+    fn prepare_with_any_manager(&mut self) -> Result<BuildSandbox<'a>> {
         let mut first_failure = None;
         loop {
             let prepared = match breakage(self.prepare(false))? {
@@ -306,8 +306,8 @@ impl<'a> Job<'a> {
                 continue;
             }
             let failure = match prepared {
-                Ok(workshop) => return Ok(workshop),
-                Err(failure) if failure.step == Step::Install => first_failure.take().unwrap_or(failure),
+                Ok(build_sandbox) => return Ok(build_sandbox),
+                Err(failure) if failure.step == PackagingStep::Install => first_failure.take().unwrap_or(failure),
                 Err(failure) => return Err(failure.into()),
             };
             if self.other_managers.is_empty() || self.declared.build.install.is_some() {
@@ -319,49 +319,49 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn prepare(&mut self, compiler: bool) -> Result<Workshop<'a>> {
-        let mut workshop = Workshop::open(self.builder, compiler)?;
+    fn prepare(&mut self, compiler: bool) -> Result<BuildSandbox<'a>> {
+        let mut build_sandbox = BuildSandbox::open(self.builder, compiler)?;
         let mut needs = self.node_needs.clone();
         for tool in &self.manager.tools {
             let archive = self.builder.tool(tool)?;
-            workshop.link.unpack_file(TOOLS, &archive.path)?;
+            build_sandbox.link.unpack_file(TOOLS, &archive.path)?;
             needs.extend(archive.remark.iter().map(|range| Need::new(tool, range)));
         }
         let has_npm = self.manager.tools.iter().any(|tool| tool.starts_with("npm@"));
-        self.node = Some(self.builder.supply_node(&mut workshop, needs, has_npm)?);
-        self.configure(&mut workshop)?;
-        workshop.link.unpack(SOURCE, |stream| self.staged.tree.write_tar(stream))?;
-        workshop.must(SOURCE, MAKE_REPOSITORY)?;
+        self.node = Some(self.builder.supply_node(&mut build_sandbox, needs, has_npm)?);
+        self.configure(&mut build_sandbox)?;
+        build_sandbox.link.unpack(SOURCE, |stream| self.staged.tree.write_tar(stream))?;
+        build_sandbox.must(SOURCE, MAKE_REPOSITORY)?;
         if let Some(ignored) = self.ignored {
-            unwritten::mark(&mut workshop, &folder_of(&self.staged.plugin), ignored)?;
+            unwritten::mark(&mut build_sandbox, &folder_of(&self.staged.plugin), ignored)?;
         }
-        self.install(&mut workshop)?;
+        self.install(&mut build_sandbox)?;
         if !self.needs_install() {
-            return Ok(workshop);
+            return Ok(build_sandbox);
         }
         for sibling in self.staged.siblings.iter().filter(|it| it.package.script("build").is_some()) {
-            workshop.step(Step::Build, &folder_of(sibling), &self.manager.run("build"), &[])?;
+            build_sandbox.step(PackagingStep::Build, &folder_of(sibling), &self.manager.run("build"), &[])?;
         }
-        Ok(workshop)
+        Ok(build_sandbox)
     }
 
-    fn configure(&self, workshop: &mut Workshop) -> Result<()> {
+    fn configure(&self, build_sandbox: &mut BuildSandbox) -> Result<()> {
         if matches!(self.manager.kind, Kind::Yarn | Kind::YarnClassic) {
             // Yarn has a default registry of its own, which a mirror for npm does not replace.
-            let registry = workshop.must(TOOLS, "npm config get registry 2>/dev/null")?.trim().to_owned();
+            let registry = build_sandbox.must(TOOLS, "npm config get registry 2>/dev/null")?.trim().to_owned();
             let classic = format!("registry {}\ndisable-self-update-check true\n", serde_json::to_string(&registry)?);
             let modern = format!("npmRegistryServer: {}\n", serde_json::to_string(&registry)?);
-            workshop.write_files(
+            build_sandbox.write_files(
                 crate::protocol::paths::HOME,
                 [(".yarnrc", classic.as_bytes()), (".yarnrc.yml", modern.as_bytes())],
             )?;
         }
         // So that the cached install holds the packages themselves.
-        workshop.env.insert("YARN_ENABLE_GLOBAL_CACHE".to_owned(), "false".to_owned());
-        workshop.write_files(manager::SCRIPTS_OFF_FOLDER, [manager::SCRIPTS_OFF_FILE])
+        build_sandbox.env.insert("YARN_ENABLE_GLOBAL_CACHE".to_owned(), "false".to_owned());
+        build_sandbox.write_files(manager::SCRIPTS_OFF_FOLDER, [manager::SCRIPTS_OFF_FILE])
     }
 
-    fn install(&self, workshop: &mut Workshop) -> Result<()> {
+    fn install(&self, build_sandbox: &mut BuildSandbox) -> Result<()> {
         let (staged, scripts) = (self.staged, self.declared.install.scripts);
         let mut env = if scripts { vec![manager::SCRIPTS_ON] } else { manager::SCRIPTS_OFF.to_vec() };
         env.extend(manager::ANY_SOURCE);
@@ -370,26 +370,26 @@ impl<'a> Job<'a> {
             env.push(("YARN_IGNORE_SCRIPTS", "true"));
         }
         if let Some(command) = &self.declared.build.install {
-            return workshop.step(Step::Install, &folder_of(&staged.plugin), command, &env);
+            return build_sandbox.step(PackagingStep::Install, &folder_of(&staged.plugin), command, &env);
         }
         if !self.needs_install() {
             return Ok(());
         }
         let command = self.manager.install(scripts);
         let Some(inputs) = self.install_inputs().filter(|_| !scripts) else {
-            return workshop.step(Step::Install, SOURCE, &command, &env);
+            return build_sandbox.step(PackagingStep::Install, SOURCE, &command, &env);
         };
         let mut installed_now = false;
         let node = self.node.as_ref().map(|node| node.version.to_string());
         let key = (self.builder.environment(), &self.manager, node, inputs);
         let entry = self.builder.cache.obtain(Shelf::Dependencies, &key, self.builder.fresh_since, |file| {
             installed_now = true;
-            workshop.step(Step::Install, SOURCE, &command, &env)?;
-            workshop.fetch_archive(SOURCE, &INSTALLED, file).map(|()| None)
+            build_sandbox.step(PackagingStep::Install, SOURCE, &command, &env)?;
+            build_sandbox.fetch_archive(SOURCE, &INSTALLED, file).map(|()| None)
         })?;
         if !installed_now {
-            workshop.log += &format!("Reused the result of {}.\n", shell_word(&command));
-            workshop.link.unpack_file(SOURCE, &entry.path)?;
+            build_sandbox.log += &format!("Reused the result of {}.\n", shell_word(&command));
+            build_sandbox.link.unpack_file(SOURCE, &entry.path)?;
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub struct Packaging {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum PackagingStep {
     Install,
     Build,
     Pack,
@@ -38,7 +38,7 @@ pub enum Step {
 /// A step that failed through the plugin's own fault.
 #[derive(Debug)]
 pub struct Breakage {
-    pub step: Step,
+    pub step: PackagingStep,
     pub cause: String,
     pub log: String,
     /// Why an install failed, where the package manager's words say.

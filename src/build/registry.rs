@@ -10,9 +10,9 @@ use nodejs_semver::{Range, Version};
 use serde::Deserialize;
 
 use super::Builder;
+use super::build_sandbox::{BuildSandbox, OUTPUT, TOOLS, explain};
 use super::network::Network;
 use super::refusals::{self, LOGIN_REMEDY};
-use super::workshop::{OUTPUT, TOOLS, Workshop, explain};
 use crate::bad_input;
 use crate::cache::{Entry, Shelf};
 use crate::host::{Generation, HostVersion};
@@ -61,13 +61,13 @@ impl Builder<'_> {
 
     fn binary(&self, shelf: Shelf, package: &str, name: &str) -> Result<Entry> {
         self.cache.obtain(shelf, &package, FOREVER, |file| {
-            let mut workshop = Workshop::open(self, false)?;
-            workshop.must(
+            let mut build_sandbox = BuildSandbox::open(self, false)?;
+            build_sandbox.must(
                 OUTPUT,
                 &format!("npm install --no-save --ignore-scripts --prefix . -- {}", shell_word(package)),
             )?;
             let folder = package.rsplit_once('@').map_or(package, |(folder, _)| folder);
-            workshop.fetch_file(&format!("{OUTPUT}/node_modules/{folder}/bin"), name, file).map(|()| None)
+            build_sandbox.fetch_file(&format!("{OUTPUT}/node_modules/{folder}/bin"), name, file).map(|()| None)
         })
     }
 
@@ -77,17 +77,17 @@ impl Builder<'_> {
         let (toolchain, since) =
             if is_exact(package) { (None, FOREVER) } else { (Some(self.sandboxes.toolchain()), self.fresh_since) };
         let made = self.cache.obtain(Shelf::Tools, &(package, self.sandboxes.arch(), toolchain), since, |file| {
-            let mut workshop = Workshop::open(self, false)?;
+            let mut build_sandbox = BuildSandbox::open(self, false)?;
             // Without --force, npm refuses to install an npm that asks for a newer Node.js, though most of it runs.
-            workshop.must(TOOLS, &format!("npm install --global --force --prefix . -- {}", shell_word(package)))?;
+            build_sandbox.must(TOOLS, &format!("npm install --global --force --prefix . -- {}", shell_word(package)))?;
             // Bun's platform packages declare no command.
             let bun = "lib/node_modules/@oven/*/bin/bun";
-            workshop.must(TOOLS, &format!("mkdir -p bin; for it in {bun}; do if [ -f $it ]; then ln -s ../$it bin/bun; ln -s bun bin/bunx; fi; done"))?;
+            build_sandbox.must(TOOLS, &format!("mkdir -p bin; for it in {bun}; do if [ -f $it ]; then ln -s ../$it bin/bun; ln -s bun bin/bunx; fi; done"))?;
             let name = package.rsplit_once('@').map_or(package, |(name, _)| name);
             let mut manifest = Vec::new();
-            workshop.must(OUTPUT, &format!("cp {TOOLS}/lib/node_modules/{name}/package.json ."))?;
-            workshop.fetch_file(OUTPUT, "package.json", &mut manifest)?;
-            workshop.fetch_archive(TOOLS, &[], file)?;
+            build_sandbox.must(OUTPUT, &format!("cp {TOOLS}/lib/node_modules/{name}/package.json ."))?;
+            build_sandbox.fetch_file(OUTPUT, "package.json", &mut manifest)?;
+            build_sandbox.fetch_archive(TOOLS, &[], file)?;
             Ok(PackageJson::parse(&manifest)?.engine("node").map(str::to_owned))
         });
         made.with_context(|| format!("cannot download {package}"))
@@ -101,26 +101,26 @@ impl Builder<'_> {
             &key,
             if is_exact(reference) { FOREVER } else { SystemTime::now() },
             |file| {
-                let mut workshop = Workshop::open(self, false)?;
+                let mut build_sandbox = BuildSandbox::open(self, false)?;
                 let command = format!(
                     "npm pack --ignore-scripts --loglevel error -- {} && mv ./*.tgz published",
                     shell_word(reference)
                 );
-                let result = workshop.run(OUTPUT, &command, &[])?;
+                let result = build_sandbox.run(OUTPUT, &command, &[])?;
                 if crate::pattern!(r"\b(E404|ETARGET)\b").is_match(&result.output) {
                     bad_input!("the registry has no {reference}");
                 }
                 anyhow::ensure!(!refusals::wants_login(&result.output), "cannot download {reference}: {LOGIN_REMEDY}");
                 anyhow::ensure!(result.succeeded(), "cannot download {reference}: {}", explain(&result));
-                workshop.fetch_file(OUTPUT, "published", file).map(|()| None)
+                build_sandbox.fetch_file(OUTPUT, "published", file).map(|()| None)
             },
         )
     }
 
     fn list_releases(&self, package: &str, into: &mut impl std::io::Write) -> Result<()> {
-        let mut workshop = Workshop::open(self, false)?;
-        workshop.must(OUTPUT, &format!("npm view {package} versions dist-tags --json >releases"))?;
-        workshop.fetch_file(OUTPUT, "releases", into)
+        let mut build_sandbox = BuildSandbox::open(self, false)?;
+        build_sandbox.must(OUTPUT, &format!("npm view {package} versions dist-tags --json >releases"))?;
+        build_sandbox.fetch_file(OUTPUT, "releases", into)
     }
 
     fn releases(&self, generation: Generation) -> Result<Releases> {

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{About, Family, Issue, Outcome};
+use super::{About, Family, Issue, Judgement};
 use crate::protocol::observation::Observation;
-use crate::protocol::scenario::Step;
+use crate::protocol::scenario::ScenarioStep;
 
 pub static SCENARIO: About = About {
     id: "scenario.steps",
@@ -34,10 +34,10 @@ pub static STALE_IGNORE: About = About {
 pub static ALL: [&About; 4] = [&SCENARIO, &IDLE, &EXTENSION, &STALE_IGNORE];
 
 /// With the index of the step that failed.
-pub fn scenario(steps: &[Step], seen: &Observation) -> (Outcome, Option<usize>) {
+pub fn scenario(steps: &[ScenarioStep], seen: &Observation) -> (Judgement, Option<usize>) {
     let Some((index, failed)) = seen.steps.iter().find_position(|it| !it.unmet.is_empty()) else {
         if seen.steps.len() == steps.len() {
-            return (Outcome::pass(format!("{} steps", steps.len())), None);
+            return (Judgement::pass(format!("{} steps", steps.len())), None);
         }
         return (
             Issue::fail(format!("the sandbox {}", seen.crash.as_ref().map_or("stopped", |it| &it.how))).into(),
@@ -57,10 +57,10 @@ pub fn scenario(steps: &[Step], seen: &Observation) -> (Outcome, Option<usize>) 
 }
 
 /// Each with the index of its step. A step that failed has them in its failure.
-pub fn idle_expectations(seen: &Observation) -> impl Iterator<Item = (Outcome, usize)> {
+pub fn idle_expectations(seen: &Observation) -> impl Iterator<Item = (Judgement, usize)> {
     let idle = seen.steps.iter().enumerate().filter(|(_, step)| step.unmet.is_empty() && !step.idle.is_empty());
     idle.map(|(index, step)| {
         let issue = |reason: &String| Issue::warn(format!("step {} proves nothing here: {reason}", index + 1));
-        (Outcome::Found(step.idle.iter().map(issue).collect()), index)
+        (Judgement::Found(step.idle.iter().map(issue).collect()), index)
     })
 }

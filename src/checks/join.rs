@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{Check, Issue, Judged, Outcome};
+use super::{Check, Issue, Judged, Judgement};
 use crate::report::SkipKind;
 
 /// The outcome of each check of a trial, as the check itself gave it.
 #[derive(Clone, Default)]
-pub struct Results(pub(super) Vec<(&'static Check, Outcome)>);
+pub struct Results(pub(super) Vec<(&'static Check, Judgement)>);
 
 impl Results {
     /// Each with its check's id.
@@ -21,12 +21,12 @@ impl Results {
     /// With the results of another trial of the same plugins. Where neither finds anything, the other's evidence is kept.
     pub fn and(self, other: Results) -> Results {
         let joined = self.0.into_iter().zip(other.0).map(|((check, ours), (_, theirs))| match (ours, theirs) {
-            (Outcome::Found(ours), Outcome::Found(theirs)) => {
-                (check, Outcome::unless(ours.into_iter().chain(theirs), ""))
+            (Judgement::Found(ours), Judgement::Found(theirs)) => {
+                (check, Judgement::unless(ours.into_iter().chain(theirs), ""))
             }
-            (found @ Outcome::Found(_), _) | (_, found @ Outcome::Found(_)) => (check, found),
-            (_, passed @ Outcome::Pass(_)) | (passed @ Outcome::Pass(_), _) => (check, passed),
-            (ours, Outcome::Absent) => (check, ours),
+            (found @ Judgement::Found(_), _) | (_, found @ Judgement::Found(_)) => (check, found),
+            (_, passed @ Judgement::Pass(_)) | (passed @ Judgement::Pass(_), _) => (check, passed),
+            (ours, Judgement::Absent) => (check, ours),
             (_, theirs) => (check, theirs),
         });
         Results(joined.collect())
@@ -35,7 +35,7 @@ impl Results {
     /// For the probed copy, whose every issue needs confirming.
     pub fn doubted(mut self) -> Results {
         for (_, outcome) in &mut self.0 {
-            if let Outcome::Found(issues) = outcome {
+            if let Judgement::Found(issues) = outcome {
                 issues.iter_mut().for_each(|issue| issue.is_certain = false);
             }
         }
@@ -44,22 +44,27 @@ impl Results {
 
     /// Without the issues that need confirming, for when another trial has looked into them.
     pub fn settled(self) -> Results {
-        let kept =
-            |outcome: Outcome| match outcome.issues().iter().filter(|issue| issue.is_certain).cloned().collect_vec() {
-                certain if !certain.is_empty() => Outcome::Found(certain),
-                _ if matches!(outcome, Outcome::Found(_)) => Outcome::Absent,
-                _ => outcome,
-            };
+        let kept = |outcome: Judgement| match outcome
+            .issues()
+            .iter()
+            .filter(|issue| issue.is_certain)
+            .cloned()
+            .collect_vec()
+        {
+            certain if !certain.is_empty() => Judgement::Found(certain),
+            _ if matches!(outcome, Judgement::Found(_)) => Judgement::Absent,
+            _ => outcome,
+        };
         Results(self.0.into_iter().map(|(check, outcome)| (check, kept(outcome))).collect())
     }
 
     /// Without the findings that another trial has to confirm.
     pub fn only_certain(self) -> Results {
         let kept = |outcome| match outcome {
-            Outcome::Found(issues) if issues.iter().any(|issue| issue.is_certain) => {
-                Outcome::Found(issues.into_iter().filter(|issue| issue.is_certain).collect())
+            Judgement::Found(issues) if issues.iter().any(|issue| issue.is_certain) => {
+                Judgement::Found(issues.into_iter().filter(|issue| issue.is_certain).collect())
             }
-            Outcome::Found(_) => Outcome::Absent,
+            Judgement::Found(_) => Judgement::Absent,
             other => other,
         };
         Results(self.0.into_iter().map(|(check, outcome)| (check, kept(outcome))).collect())
@@ -76,14 +81,14 @@ impl Results {
                 .min_by_key(|(check, other)| (Reverse(other.severity), rank(check)))
                 .map_or("", |(check, _)| check.about.id)
         };
-        let own = |(check, outcome): &(&'static Check, Outcome)| {
+        let own = |(check, outcome): &(&'static Check, Judgement)| {
             let kept = outcome.issues().iter().filter(|issue| owner(issue) == check.about.id).cloned().collect_vec();
             let outcome = match outcome.issues().first() {
                 None => outcome.clone(),
                 Some(issue) if kept.is_empty() => {
-                    Outcome::Skip(SkipKind::Blocked, format!("the same cause as {}", owner(issue)))
+                    Judgement::Skip(SkipKind::Blocked, format!("the same cause as {}", owner(issue)))
                 }
-                Some(_) => Outcome::Found(kept),
+                Some(_) => Judgement::Found(kept),
             };
             Judged { about: &check.about, outcome }
         };
@@ -97,13 +102,13 @@ impl Results {
 }
 
 /// The skip for a check that `earlier` prevents. With no failure to point at, the gap is the lab's, so the gate sees it.
-pub fn blocker(earlier: &[Judged]) -> Outcome {
-    let is_notable = |it: &&Judged| matches!(it.outcome, Outcome::Found(_) | Outcome::Skip(SkipKind::Lab, _));
+pub fn blocker(earlier: &[Judged]) -> Judgement {
+    let is_notable = |it: &&Judged| matches!(it.outcome, Judgement::Found(_) | Judgement::Skip(SkipKind::Lab, _));
     match (earlier.iter().find(|it| it.fails()), earlier.iter().find(is_notable)) {
-        (Some(failed), _) => Outcome::blocked_by(failed.about.id),
+        (Some(failed), _) => Judgement::blocked_by(failed.about.id),
         (None, Some(other)) => {
-            Outcome::Skip(SkipKind::Lab, format!("the trial could not go this far here: see {}", other.about.id))
+            Judgement::Skip(SkipKind::Lab, format!("the trial could not go this far here: see {}", other.about.id))
         }
-        (None, None) => Outcome::Skip(SkipKind::Lab, "the trial did not go this far".to_owned()),
+        (None, None) => Judgement::Skip(SkipKind::Lab, "the trial did not go this far".to_owned()),
     }
 }

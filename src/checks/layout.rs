@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::{About, Family, Issue, Member, Outcome};
+use super::{About, Family, Issue, Judgement, Member};
 use crate::causes::display;
 use crate::protocol::observation::{Ending, Kind, Observation, PluginState, VisitSeen};
 use crate::protocol::thrown::Frame;
@@ -93,7 +93,7 @@ pub struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    pub fn run(&self) -> Outcome {
+    pub fn run(&self) -> Judgement {
         // Keyed without the arrangement, so that one cause met in many is one finding.
         let issue = |what: String| {
             Issue::fail(format!("{}, {what}", self.arrangement)).keyed(display::normalised(&display::core(&what)))
@@ -135,9 +135,9 @@ impl Comparison<'_> {
             && let Some(neighbour) = self.failing
             && !matches!(visit.states.get(&neighbour.package()), Some(PluginState::Failed { .. }))
         {
-            return Outcome::Skip(SkipKind::Lab, "the host did not report the broken neighbour as failed".to_owned());
+            return Judgement::Skip(SkipKind::Lab, "the host did not report the broken neighbour as failed".to_owned());
         }
-        Outcome::unless(issues, format!("the same {}", self.arrangement))
+        Judgement::unless(issues, format!("the same {}", self.arrangement))
     }
 }
 

@@ -46,7 +46,7 @@ pub struct About {
 pub struct Check {
     pub about: About,
     needs: Needs,
-    run: fn(&View) -> Outcome,
+    run: fn(&View) -> Judgement,
     /// The least depth of a visit that it applies to.
     depth: Depth,
     pub surface: Surface,
@@ -67,7 +67,7 @@ impl Check {
     const USUAL: Check = Check {
         about: About { id: "", family: Family::Runtime, passes_when: "", remedy: "" },
         needs: Needs::Nothing,
-        run: |_| Outcome::Absent,
+        run: |_| Judgement::Absent,
         depth: Depth::Load,
         surface: Surface::Server,
         is_about_host: false,
@@ -125,12 +125,12 @@ pub struct Issue {
 }
 
 #[derive(Clone, Debug)]
-pub enum Outcome {
+pub enum Judgement {
     /// With the evidence.
     Pass(String),
     Found(Vec<Issue>),
     Skip(SkipKind, String),
-    /// An earlier finding prevents the check. [`Outcome::pointing_at`] turns this into a skip.
+    /// An earlier finding prevents the check. [`Judgement::pointing_at`] turns this into a skip.
     Blocked,
     /// The check is not part of this kind of trial.
     Absent,
@@ -139,7 +139,7 @@ pub enum Outcome {
 #[derive(Clone, Debug)]
 pub struct Judged {
     pub about: &'static About,
-    pub outcome: Outcome,
+    pub outcome: Judgement,
 }
 
 impl Issue {
@@ -186,53 +186,53 @@ impl Issue {
     }
 }
 
-impl From<Issue> for Outcome {
-    fn from(issue: Issue) -> Outcome {
-        Outcome::Found(vec![issue])
+impl From<Issue> for Judgement {
+    fn from(issue: Issue) -> Judgement {
+        Judgement::Found(vec![issue])
     }
 }
 
-impl Outcome {
-    pub fn pass(evidence: impl Into<String>) -> Outcome {
-        Outcome::Pass(evidence.into())
+impl Judgement {
+    pub fn pass(evidence: impl Into<String>) -> Judgement {
+        Judgement::Pass(evidence.into())
     }
 
-    pub fn not_applicable(reason: &str) -> Outcome {
-        Outcome::Skip(SkipKind::NotApplicable, reason.to_owned())
+    pub fn not_applicable(reason: &str) -> Judgement {
+        Judgement::Skip(SkipKind::NotApplicable, reason.to_owned())
     }
 
-    pub fn blocked_by(check: &str) -> Outcome {
-        Outcome::Skip(SkipKind::Blocked, format!("blocked by {check}"))
+    pub fn blocked_by(check: &str) -> Judgement {
+        Judgement::Skip(SkipKind::Blocked, format!("blocked by {check}"))
     }
 
     /// A pass with `evidence`, unless there are issues.
-    pub fn unless(issues: impl IntoIterator<Item = Issue>, evidence: impl Into<String>) -> Outcome {
+    pub fn unless(issues: impl IntoIterator<Item = Issue>, evidence: impl Into<String>) -> Judgement {
         let issues = issues.into_iter().unique_by(|it| (it.plugin.clone(), it.key.clone())).collect_vec();
-        if issues.is_empty() { Outcome::pass(evidence) } else { Outcome::Found(issues) }
+        if issues.is_empty() { Judgement::pass(evidence) } else { Judgement::Found(issues) }
     }
 
     /// For a check whose issues are all certain.
-    fn certain(self) -> Outcome {
+    fn certain(self) -> Judgement {
         match self {
-            Outcome::Found(issues) => Outcome::Found(issues.into_iter().map(Issue::certain).collect()),
+            Judgement::Found(issues) => Judgement::Found(issues.into_iter().map(Issue::certain).collect()),
             other => other,
         }
     }
 
     /// For a check whose issues all lie in one place, unless they have a better one.
-    fn at(self, frames: &[Frame]) -> Outcome {
+    fn at(self, frames: &[Frame]) -> Judgement {
         match self {
-            Outcome::Found(issues) => Outcome::Found(issues.into_iter().map(|issue| issue.at(frames)).collect()),
+            Judgement::Found(issues) => Judgement::Found(issues.into_iter().map(|issue| issue.at(frames)).collect()),
             other => other,
         }
     }
 
     pub fn issues(&self) -> &[Issue] {
-        if let Outcome::Found(issues) = self { issues } else { &[] }
+        if let Judgement::Found(issues) = self { issues } else { &[] }
     }
 
-    fn pointing_at(self, earlier: &[Judged]) -> Outcome {
-        if matches!(self, Outcome::Blocked) { blocker(earlier) } else { self }
+    fn pointing_at(self, earlier: &[Judged]) -> Judgement {
+        if matches!(self, Judgement::Blocked) { blocker(earlier) } else { self }
     }
 }
 

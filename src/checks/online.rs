@@ -1,6 +1,6 @@
 //! Checks of one prompt to a real provider.
 
-use super::{About, Family, Issue, Judged, Outcome, View};
+use super::{About, Family, Issue, Judged, Judgement, View};
 
 pub static MODEL_REACHABLE: About = About {
     id: "online.model-reachable",
@@ -20,19 +20,19 @@ pub static ALL: [&About; 2] = [&MODEL_REACHABLE, &OUTBOUND_REDACTION];
 pub fn judge(view: &View) -> [Judged; 2] {
     let visit = view.visit();
     let reachable = match visit.prompt.as_ref().map(|attempt| view.expect_done("the prompt", attempt)) {
-        None | Some(Outcome::Blocked) => Issue::fail("the host did not get as far as an answer").into(),
-        Some(Outcome::Pass(_)) if visit.model.requests == 0 || visit.model.answer.trim().is_empty() => {
+        None | Some(Judgement::Blocked) => Issue::fail("the host did not get as far as an answer").into(),
+        Some(Judgement::Pass(_)) if visit.model.requests == 0 || visit.model.answer.trim().is_empty() => {
             Issue::fail("the model gave no answer").into()
         }
         Some(outcome) => outcome,
     };
     let redaction = match view.members.iter().find(|it| it.declared.capabilities.redaction) {
-        None => Outcome::not_applicable("no plugin declares `capabilities.redaction`"),
+        None => Judgement::not_applicable("no plugin declares `capabilities.redaction`"),
         Some(member) if visit.model.secret_sent => {
             Issue::fail("the sample AWS key was sent to the provider").of(member).into()
         }
-        Some(_) if visit.model.requests == 0 => Outcome::blocked_by(MODEL_REACHABLE.id),
-        Some(_) => Outcome::pass("the key was in no request"),
+        Some(_) if visit.model.requests == 0 => Judgement::blocked_by(MODEL_REACHABLE.id),
+        Some(_) => Judgement::pass("the key was in no request"),
     };
     [Judged { about: &MODEL_REACHABLE, outcome: reachable }, Judged { about: &OUTBOUND_REDACTION, outcome: redaction }]
 }

@@ -8,7 +8,7 @@ use crate::pattern;
 use crate::protocol::observation::Observation;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum WriteArea {
     Project,
     /// The XDG and temporary folders.
     State,
@@ -18,15 +18,15 @@ pub enum Place {
 }
 
 /// The place, and the path as its owner would write it. `None` for what the host, git and npm write on their own.
-fn classify(path: &str) -> Option<(Place, String)> {
+fn classify(path: &str) -> Option<(WriteArea, String)> {
     if let Some(found) = pattern!(r"^/lab/work/projects/[^/]+/(.+)").captures(path) {
         // Even `git status` rewrites the index.
         let is_bookkeeping = pattern!(r"^\.git(/|$)").is_match(&found[1])
             && !pattern!(r"^\.git/(hooks/|config$|info/)").is_match(&found[1]);
-        return (!is_bookkeeping).then(|| (Place::Project, found[1].to_owned()));
+        return (!is_bookkeeping).then(|| (WriteArea::Project, found[1].to_owned()));
     }
     if let Some(found) = pattern!(r"^/lab/work/start/(.+)").captures(path) {
-        return (!found[1].starts_with(".git/")).then(|| (Place::Start, found[1].to_owned()));
+        return (!found[1].starts_with(".git/")).then(|| (WriteArea::Start, found[1].to_owned()));
     }
     let path = display::shorten(path);
     let hosts_own = pattern!(
@@ -37,7 +37,7 @@ fn classify(path: &str) -> Option<(Place, String)> {
             .is_match(&path);
     // Python tries to cache beside every module that it imports.
     (!hosts_own.is_match(&path) && !path.contains("__pycache__"))
-        .then_some((if is_state { Place::State } else { Place::Outside }, path))
+        .then_some((if is_state { WriteArea::State } else { WriteArea::Outside }, path))
 }
 
 /// As their owner would write them, wherever they went.
@@ -47,7 +47,7 @@ pub(super) fn own_writes(seen: &Observation) -> impl Iterator<Item = String> {
 
 impl View<'_> {
     /// What the plugins wrote in `place` and the control did not.
-    pub fn writes(&self, place: Place) -> impl Iterator<Item = String> {
+    pub fn writes(&self, place: WriteArea) -> impl Iterator<Item = String> {
         let usual: Vec<String> = self
             .control
             .writes
@@ -56,8 +56,9 @@ impl View<'_> {
             .map(|(_, path)| display::normalised(&path))
             .collect();
         // The lab makes up only relative paths, so a place outside the project is the plugin's own choice.
-        let is_own_choice =
-            |(at, path): &(Place, String)| matches!(at, Place::Outside | Place::Start) || !self.is_from_the_lab(path);
+        let is_own_choice = |(at, path): &(WriteArea, String)| {
+            matches!(at, WriteArea::Outside | WriteArea::Start) || !self.is_from_the_lab(path)
+        };
         let all = self.seen.writes.iter().filter_map(|it| classify(it)).filter(is_own_choice);
         all.filter(move |(at, path)| *at == place && !usual.contains(&display::normalised(path))).map(|(_, path)| path)
     }
@@ -68,13 +69,13 @@ impl View<'_> {
 
     /// What the plugins keep in places of their own, and where any program may.
     pub fn own_state(&self) -> Vec<String> {
-        let elsewhere = self.writes(Place::Project).chain(self.writes(Place::Outside));
+        let elsewhere = self.writes(WriteArea::Project).chain(self.writes(WriteArea::Outside));
         let own = elsewhere.filter(|path| self.is_own_state(path) || path.starts_with(".opencode/"));
-        self.writes(Place::State).chain(own).collect()
+        self.writes(WriteArea::State).chain(own).collect()
     }
 
     /// A plugin's own state counts only under `--strict`, or beside a list that lacks it.
-    pub(super) fn undeclared_writes(&self, place: Place) -> impl Iterator<Item = String> {
+    pub(super) fn undeclared_writes(&self, place: WriteArea) -> impl Iterator<Item = String> {
         let declared = self
             .members
             .iter()

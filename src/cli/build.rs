@@ -8,7 +8,7 @@ use super::target::Target;
 use crate::checks::package::Subject;
 use crate::exit::Exit;
 use crate::run::progress::Progress;
-use crate::run::supplies::{Sources, Supplies};
+use crate::run::supplier::{SandboxSupplier, Sources};
 use crate::sandbox::Purpose;
 use crate::say;
 
@@ -34,8 +34,8 @@ pub fn run(args: Args) -> Result<Exit> {
         builder.sandboxes.prepare(Purpose::Trials { programs: &builder.programs(&host)? })?;
         say!("OpenCode {host} is ready");
     }
-    let (supplies, mut exit) = (Supplies::new(&sources, &builder, None), Exit::Passed);
-    for (name, built) in supplies.build(engine.jobs_in(&builder.sandboxes), &Progress::new())? {
+    let (supplier, mut exit) = (SandboxSupplier::new(&sources, &builder, None), Exit::Passed);
+    for (name, built) in supplier.build(engine.jobs_in(&builder.sandboxes), &Progress::new())? {
         let judged = Subject { packaging: &built.packaging, differences: &[] }.judge();
         for (check, issue) in judged.iter().flat_map(|it| it.outcome.issues().iter().map(move |issue| (it, issue))) {
             say!("{}[{}] {name}: {}", if check.fails() { "error" } else { "warning" }, check.about.id, issue.message);

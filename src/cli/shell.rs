@@ -21,7 +21,7 @@ use crate::protocol::{Reply, Request, wire};
 use crate::run::hosts;
 use crate::run::lane::{Lane, Switch};
 use crate::run::progress::Progress;
-use crate::run::supplies::{Sources, Supplies};
+use crate::run::supplier::{SandboxSupplier, Sources};
 
 /// Open a shell in a trial's sandbox, with the plugins installed and `opencode` on the path
 #[derive(clap::Args)]
@@ -50,16 +50,16 @@ pub fn run(args: Args) -> Result<Exit> {
     let sources =
         Sources::read(&manifest, &config.members.iter().map(|(name, _)| manifest.plugin(name)).collect_vec(), &engine)?;
     let builder = engine.builder(&manifest)?;
-    let supplies = Supplies::new(&sources, &builder, None);
+    let supplier = SandboxSupplier::new(&sources, &builder, None);
     let planner = Planner {
         manifest: &manifest,
-        built: supplies.build(engine.jobs_in(&builder.sandboxes), &Progress::new())?,
+        built: supplier.build(engine.jobs_in(&builder.sandboxes), &Progress::new())?,
         support: &sources.support,
         forms: &Default::default(),
     };
     let host = match named.first() {
         Some(request) => builder.resolve_host(&request.version)?,
-        None => hosts::pick(&planner, &supplies)?.hosts.remove(0),
+        None => hosts::pick(&planner, &supplier)?.hosts.remove(0),
     };
     for (name, _) in planner.built.iter().filter(|(_, built)| built.packaging.installable().is_none()) {
         crate::console::complain(&format!("warning: {name} is not installed; `lab-ci build` says why"));
@@ -68,7 +68,7 @@ pub fn run(args: Args) -> Result<Exit> {
     trial.terminal = planner.terminal_entries(&host, config);
 
     let switch = Switch::default();
-    let mut lane = Lane::new(&supplies, &switch);
+    let mut lane = Lane::new(&supplier, &switch);
     let link = lane.furnish(&trial)?;
     let terminal = raw_terminal::size();
     let arguments = match args.command {

@@ -11,7 +11,7 @@ use super::options::{Machinery, Out};
 use super::target::Target;
 use crate::build::Input;
 use crate::exit::Exit;
-use crate::run::supplies::Sources;
+use crate::run::supplier::Sources;
 use crate::{bad_input, ownership, say};
 
 /// Write the filtered copy of each source that a build receives, to DIR/staging

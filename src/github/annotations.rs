@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::commands;
-use crate::report::overview::{self, Outcome, Problem};
+use crate::report::overview::{self, Grade, Problem};
 use crate::report::{Report, Verdict};
 use crate::text;
 
@@ -19,8 +19,8 @@ pub fn render(report: &Report, workspace: Option<&Path>) -> String {
         let message = format!("{}\n{}", overview::headline(report), report.facts.lab_errors.join("\n"));
         commands::line("error", &[("title", "lab-ci".to_owned())], message.trim_end())
     });
-    let errors = lab_error.into_iter().chain(of(Outcome::Failed, "error")).take(PER_LEVEL);
-    errors.chain(of(Outcome::Warned, "warning").take(PER_LEVEL)).collect()
+    let errors = lab_error.into_iter().chain(of(Grade::Failed, "error")).take(PER_LEVEL);
+    errors.chain(of(Grade::Warned, "warning").take(PER_LEVEL)).collect()
 }
 
 fn annotation(level: &str, Problem { result, finding, hosts, .. }: &Problem, workspace: Option<&Path>) -> String {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Answer, Finished, Judge, control};
+use super::{Finished, Judge, Settled, control};
 use crate::causes::display::normalised;
 use crate::checks::{Issue, Judged, Member, Results, SERVER_BOOT, SecondProject, Severity, Study, View, registry};
 use crate::host::{Generation, HostVersion};
@@ -144,7 +144,7 @@ impl<'a> Judge<'a> {
     }
 
     /// `known` are issues that have been confirmed elsewhere, and so need no confirming here.
-    pub(super) fn assess(&self, setup: &Setup, members: &[Member], known: &[Issue]) -> Answer<Rc<Assessment>> {
+    pub(super) fn assess(&self, setup: &Setup, members: &[Member], known: &[Issue]) -> Settled<Rc<Assessment>> {
         let key = self.planner.main(setup, true).key;
         if let Some(assessed) = self.assessed.borrow().get(&key) {
             return Ok(assessed.clone());
@@ -160,7 +160,7 @@ impl<'a> Judge<'a> {
     }
 
     /// For the control, for several plugins together, and for a tier that sends no prompt.
-    fn assess_briefly(&self, setup: &Setup, members: &[Member], known: &[Issue]) -> Answer<Assessment> {
+    fn assess_briefly(&self, setup: &Setup, members: &[Member], known: &[Issue]) -> Settled<Assessment> {
         let pair = |tuned| {
             let control = self.planner.control(setup, tuned);
             self.need_all([if members.is_empty() { control.clone() } else { self.planner.main(setup, tuned) }, control])
@@ -206,14 +206,14 @@ impl<'a> Judge<'a> {
         members: &[Member],
         trial: &Finished,
         control: &Finished,
-    ) -> Answer<Results> {
+    ) -> Settled<Results> {
         let view = self.view(setup, members, trial, control);
         let dials_alone = matches!(members, [member] if is_active(trial, &member.entry.name)) && view.dials_in_setup();
         let stalled = dials_alone.then(|| self.need(self.planner.stalled(setup, !self.isolate))).transpose()?;
         Ok(View { stalled: stalled.as_ref().map(|trial| &trial.seen), ..view }.judge(registry::TRIAL))
     }
 
-    fn assess_in_depth(&self, setup: &Setup, member: &Member) -> Answer<Assessment> {
+    fn assess_in_depth(&self, setup: &Setup, member: &Member) -> Settled<Assessment> {
         let (name, tuned) = (member.entry.name.as_str(), !self.isolate);
         let plain = match member.declared.allow.single_project {
             true => self.planner.untouched(setup, Steps::only([]), tuned),
@@ -273,7 +273,7 @@ impl<'a> Judge<'a> {
         assessment: Assessment,
         earlier: &[Rc<Finished>],
         first_control: &Finished,
-    ) -> Answer<Assessment> {
+    ) -> Settled<Assessment> {
         if assessment.lab_error.is_some() {
             return Ok(assessment);
         }
@@ -309,7 +309,7 @@ impl<'a> Judge<'a> {
         study: &Rc<Finished>,
         steps: Steps,
         again_in_two_projects: bool,
-    ) -> Answer<(Results, Assessment)> {
+    ) -> Settled<(Results, Assessment)> {
         let is_single = members[0].declared.allow.single_project;
         let two_projects = (!is_single).then(|| self.planner.two_projects(setup, !again_in_two_projects));
         let control = self.planner.control_for(setup, &steps, false);
@@ -336,7 +336,7 @@ impl<'a> Judge<'a> {
         trial: &Finished,
         control: &Finished,
         second: &Rc<Finished>,
-    ) -> Answer<Results> {
+    ) -> Settled<Results> {
         let view = self.view(setup, members, trial, control);
         let (name, alone) = (&members[0].entry.name, view.judge(registry::TRIAL));
         let is_answered = view.visit().prompt.as_ref().is_some_and(|prompt| prompt.ending.is_done());

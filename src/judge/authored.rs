@@ -5,16 +5,16 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::scenario_tries::Tried;
-use super::{Answer, Finished, Judge, Row, Verdicts};
+use super::{Finished, Judge, Row, Settled, Verdicts};
 use crate::causes::display;
 use crate::checks::authored::{self, EXTENSION, IDLE, SCENARIO};
-use crate::checks::{Issue, Judged, Outcome, Severity, online, terminal};
+use crate::checks::{Issue, Judged, Judgement, Severity, online, terminal};
 use crate::host::HostVersion;
 use crate::manifest::{Config, Module, Scenario};
 use crate::plan::Setup;
 use crate::plan::selection::Unit;
 use crate::protocol::observation::{ExtensionResult, ExtensionStatus};
-use crate::protocol::scenario::Step;
+use crate::protocol::scenario::ScenarioStep;
 use crate::protocol::screen::Screen;
 use crate::protocol::trial::Depth;
 use crate::report::{Location, Picture, SkipKind};
@@ -24,20 +24,20 @@ fn unless_not_started(row: Row, trial: &Rc<Finished>) -> Verdicts {
     let row = row.seen_in(trial);
     let Some(cause) = trial.seen.not_started.clone() else { return vec![row].into() };
     let lab_errors = vec![(trial.planned.trial.host.clone(), cause.clone())];
-    Verdicts { lab_errors, ..vec![Row { outcome: Outcome::Skip(SkipKind::Lab, cause), ..row }].into() }
+    Verdicts { lab_errors, ..vec![Row { outcome: Judgement::Skip(SkipKind::Lab, cause), ..row }].into() }
 }
 
 impl Judge<'_> {
-    fn left_out_member(&self, setup: &Setup, config: &Config) -> Option<Outcome> {
+    fn left_out_member(&self, setup: &Setup, config: &Config) -> Option<Judgement> {
         let terminal = self.planner.terminal_entries(setup.host, config);
         let given = || setup.plugins.iter().chain(&terminal);
         let absent = config.members.iter().find(|(name, _)| given().all(|it| it.name != *name));
         absent.map(|(name, _)| self.left_out(name, setup.host))
     }
 
-    fn scenario_skip(&self, host: &HostVersion, scenario: &Scenario) -> Option<Outcome> {
+    fn scenario_skip(&self, host: &HostVersion, scenario: &Scenario) -> Option<Judgement> {
         if let Some(generation) = scenario.generation.filter(|generation| *generation != host.generation()) {
-            return Some(Outcome::not_applicable(&format!("the scenario is for {generation:?} only")));
+            return Some(Judgement::not_applicable(&format!("the scenario is for {generation:?} only")));
         }
         let config = self.planner.manifest.config(&scenario.config).expect("names were validated");
         self.left_out_member(&self.planner.setup(host, config, self.selection.depth()), config)
@@ -48,7 +48,7 @@ impl Judge<'_> {
         Some(Location { file: origin.path.display().to_string(), line: *scenario.step_lines.get(step)? })
     }
 
-    fn idle_row(&self, scenario: &Scenario, outcome: Outcome, step: usize) -> Row {
+    fn idle_row(&self, scenario: &Scenario, outcome: Judgement, step: usize) -> Row {
         Row {
             selector: Some(scenario.name.clone()),
             location: self.step_location(scenario, step),
@@ -61,7 +61,7 @@ impl Judge<'_> {
         let warning = |unit: &Unit| {
             let Unit::Scenario(scenario) = unit else { return None };
             let reason = |(host, _): &(HostVersion, _)| match self.scenario_skip(host, scenario)? {
-                Outcome::Skip(SkipKind::NotApplicable, reason) => Some(reason),
+                Judgement::Skip(SkipKind::NotApplicable, reason) => Some(reason),
                 _ => None,
             };
             let reasons = work.iter().map(reason).collect::<Option<Vec<_>>>()?.into_iter().unique().join("; ");
@@ -74,7 +74,7 @@ impl Judge<'_> {
         work.iter().take(1).flat_map(|(_, units)| units).filter_map(warning).collect_vec().into()
     }
 
-    pub(super) fn scenario(&self, host: &HostVersion, scenario: &Scenario) -> Answer<Verdicts> {
+    pub(super) fn scenario(&self, host: &HostVersion, scenario: &Scenario) -> Settled<Verdicts> {
         let manifest = self.planner.manifest;
         let config = manifest.config(&scenario.config).expect("names were validated");
         let setup = self.planner.setup(host, config, self.selection.depth());
@@ -89,22 +89,22 @@ impl Judge<'_> {
         }
         let Tried { mut outcome, step, trial, fails_with_probes } = self.try_scenario(&setup, scenario)?;
         let mut verdicts = Verdicts::default();
-        verdicts.notes.extend((fails_with_probes && matches!(outcome, Outcome::Pass(_))).then(|| {
+        verdicts.notes.extend((fails_with_probes && matches!(outcome, Judgement::Pass(_))).then(|| {
             format!("scenario {} on {host}: only the probed copy failed it, so coverage may be short", scenario.name)
         }));
         if trial.seen.visits.is_empty() && step == Some(0) {
             // A plugin that cannot load at all has its one finding elsewhere.
             let group = self.group(&setup)?;
-            if let Some(blocker @ Outcome::Skip(SkipKind::Blocked, _)) = group.blocker(false) {
+            if let Some(blocker @ Judgement::Skip(SkipKind::Blocked, _)) = group.blocker(false) {
                 (outcome, verdicts) = (blocker, self.failures_of(&group, config));
-            } else if scenario.steps.iter().any(Step::needs_terminal) {
+            } else if scenario.steps.iter().any(ScenarioStep::needs_terminal) {
                 verdicts.rows = self.terminal(host, config)?.rows;
                 verdicts.rows.retain(|row| {
                     row.about.id == terminal::LOADS.id
                         && row.outcome.issues().iter().any(|it| it.severity == Severity::Fail)
                 });
                 if !verdicts.rows.is_empty() {
-                    outcome = Outcome::blocked_by(terminal::LOADS.id);
+                    outcome = Judgement::blocked_by(terminal::LOADS.id);
                 }
             }
         }
@@ -127,7 +127,7 @@ impl Judge<'_> {
         Ok(verdicts)
     }
 
-    pub(super) fn module(&self, host: &HostVersion, module: &Module) -> Answer<Verdicts> {
+    pub(super) fn module(&self, host: &HostVersion, module: &Module) -> Settled<Verdicts> {
         let row = |outcome| Row {
             suite: format!("extensions/{}", module.name),
             selector: Some(module.name.clone()),
@@ -156,12 +156,12 @@ impl Judge<'_> {
         Ok(suite.results.iter().map(of_result).collect_vec().into())
     }
 
-    pub(super) fn online(&self, host: &HostVersion, config: &Config) -> Answer<Verdicts> {
+    pub(super) fn online(&self, host: &HostVersion, config: &Config) -> Settled<Verdicts> {
         let setup = self.planner.setup(host, config, Depth::Online);
         let row = |judged| Row::new(judged, &config.name).on(host);
         let skip_all =
-            |outcome: Outcome| Vec::from(online::ALL.map(|about| row(Judged { about, outcome: outcome.clone() })));
-        let no_provider = self.no_provider.map(|reason| Outcome::Skip(SkipKind::Lab, reason.to_owned()));
+            |outcome: Judgement| Vec::from(online::ALL.map(|about| row(Judged { about, outcome: outcome.clone() })));
+        let no_provider = self.no_provider.map(|reason| Judgement::Skip(SkipKind::Lab, reason.to_owned()));
         if let Some(outcome) = no_provider.or(self.left_out_member(&setup, config)) {
             return Ok(skip_all(outcome).into());
         }
@@ -174,18 +174,18 @@ impl Judge<'_> {
             if let [issue] = online::judge(&self.view(&setup, &[], &control, &control))[0].outcome.issues() {
                 let cause = format!("the provider does not answer with no plugin either: {}", issue.message);
                 let lab_errors = vec![(host.clone(), cause.clone())];
-                return Ok(Verdicts { lab_errors, ..skip_all(Outcome::Skip(SkipKind::Lab, cause)).into() });
+                return Ok(Verdicts { lab_errors, ..skip_all(Judgement::Skip(SkipKind::Lab, cause)).into() });
             }
         }
         Ok(Vec::from(judged.map(|judged| row(judged).seen_in(&trial))).into())
     }
 }
 
-fn outcome_of(result: &ExtensionResult) -> Outcome {
+fn outcome_of(result: &ExtensionResult) -> Judgement {
     match result.status {
-        ExtensionStatus::Pass => Outcome::pass(""),
+        ExtensionStatus::Pass => Judgement::pass(""),
         ExtensionStatus::Skipped => {
-            Outcome::not_applicable(result.notes.as_deref().unwrap_or("the module gave no reason"))
+            Judgement::not_applicable(result.notes.as_deref().unwrap_or("the module gave no reason"))
         }
         ExtensionStatus::Fail => {
             let error = result.error.as_deref().unwrap_or("the module gave no error");

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 
 use super::assess::Assessment;
-use super::{Answer, Judge, Needs, Row, Verdicts};
+use super::{Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::checks::layout::LOADS_IN_RUNTIME;
 use crate::checks::{
-    Judged, Member, NO_COLLISIONS, Outcome, PLUGINS_ACTIVE, RUN_COMPLETES, SERVER_BOOT, blocker, registry,
+    Judged, Judgement, Member, NO_COLLISIONS, PLUGINS_ACTIVE, RUN_COMPLETES, SERVER_BOOT, blocker, registry,
 };
 use crate::host::HostVersion;
 use crate::manifest::Config;
@@ -37,7 +37,7 @@ impl Group<'_> {
     }
 
     /// The skip for whatever needs a plugin that does not work at all.
-    pub fn blocker(&self, only_if_all: bool) -> Option<Outcome> {
+    pub fn blocker(&self, only_if_all: bool) -> Option<Judgement> {
         let works = |name: &str| self.reference().is_some_and(|it| it.is_active(name) && it.leaves_host_usable());
         let broken = self.alone.iter().filter(|(entry, _)| !works(&entry.name)).collect_vec();
         let (_, first) = broken.first().filter(|_| !only_if_all || broken.len() == self.alone.len())?;
@@ -73,13 +73,14 @@ impl Group<'_> {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn group<'s>(&self, whole: &Setup<'s>) -> Answer<Group<'s>> {
+    pub(super) fn group<'s>(&self, whole: &Setup<'s>) -> Settled<Group<'s>> {
         let assess_alone = |entry: &PluginEntry| {
             let assessment = self.assess(&whole.with(vec![entry.clone()]), &[self.member(entry)], &[])?;
             Ok((entry.clone(), assessment))
         };
         let likely = (whole.plugins.len() > 1).then(|| self.planner.main(whole, !self.isolate));
-        let alone = Needs::of_all(whole.plugins.iter().map(assess_alone)).map_err(|needs| needs.and_likely(likely))?;
+        let alone =
+            MissingTrials::of_all(whole.plugins.iter().map(assess_alone)).map_err(|needs| needs.and_likely(likely))?;
         let sharing = alone.iter().filter(|(_, assessment)| assessment.leaves_host_usable());
         let mut group =
             Group { setup: whole.with(sharing.map(|(entry, _)| entry.clone()).collect()), alone, together: None };
@@ -101,7 +102,7 @@ impl<'a> Judge<'a> {
         sharing.map(member).collect()
     }
 
-    pub(super) fn config(&self, host: &HostVersion, config: &Config) -> Answer<Verdicts> {
+    pub(super) fn config(&self, host: &HostVersion, config: &Config) -> Settled<Verdicts> {
         let row = |judged: Judged, plugin: Option<&str>| Row::new(judged, &config.name).on(host).of(plugin);
         let whole = self.planner.setup(host, config, self.selection.depth());
         if config.members.is_empty() {
@@ -139,12 +140,12 @@ impl<'a> Judge<'a> {
     }
 
     /// The rows of a configuration with no plugin.
-    fn baseline(&self, setup: &Setup, config: &Config) -> Answer<Verdicts> {
+    fn baseline(&self, setup: &Setup, config: &Config) -> Settled<Verdicts> {
         let control = self.assess(setup, &[], &[])?;
         let applies = |judged: &&Judged| {
             let is_about_host =
                 registry::TRIAL.iter().any(|check| check.is_about_host && check.about.id == judged.about.id);
-            is_about_host && !matches!(judged.outcome, Outcome::Skip(SkipKind::NotApplicable, _))
+            is_about_host && !matches!(judged.outcome, Judgement::Skip(SkipKind::NotApplicable, _))
         };
         let rows =
             control.judged.iter().filter(applies).map(|it| Row::new(it.clone(), &config.name).seen_in(&control.trial));
@@ -160,14 +161,14 @@ impl<'a> Judge<'a> {
         )
     }
 
-    pub(super) fn install(&self, host: &HostVersion) -> Answer<Verdicts> {
-        let each = Needs::of_all(self.selection.plugins.iter().map(|plugin| self.install_one(host, plugin)))?;
+    pub(super) fn install(&self, host: &HostVersion) -> Settled<Verdicts> {
+        let each = MissingTrials::of_all(self.selection.plugins.iter().map(|plugin| self.install_one(host, plugin)))?;
         let mut all = Verdicts::default();
         each.into_iter().for_each(|verdicts| all.absorb(verdicts));
         Ok(all)
     }
 
-    fn install_one(&self, host: &HostVersion, plugin: &crate::manifest::Plugin) -> Answer<Verdicts> {
+    fn install_one(&self, host: &HostVersion, plugin: &crate::manifest::Plugin) -> Settled<Verdicts> {
         let name = plugin.name();
         let row = |outcome| Row::of_package(Judged { about: &LOADS_IN_RUNTIME, outcome }, name).on(host);
         let Some(entry) =
@@ -176,7 +177,9 @@ impl<'a> Judge<'a> {
             return Ok(vec![row(self.left_out(name, host))].into());
         };
         if entry.shim.is_some() || entry.local_file.is_some() {
-            return Ok(vec![row(Outcome::not_applicable("it is loaded from a file, not by its package's name"))].into());
+            return Ok(
+                vec![row(Judgement::not_applicable("it is loaded from a file, not by its package's name"))].into()
+            );
         }
         let config = self.config_with(name).unwrap_or(&UNCONFIGURED);
         let mut setup = self.planner.setup(host, config, self.selection.depth());
@@ -186,7 +189,7 @@ impl<'a> Judge<'a> {
         let group = self.group(&setup)?;
         let (_, alone) = group.alone.iter().find(|(entry, _)| entry.name == name).expect("it is a member");
         let outcome = if alone.is_active(name) || group.needs_the_others(name, alone) {
-            Outcome::pass("the host loaded it by name")
+            Judgement::pass("the host loaded it by name")
         } else {
             alone.judged.iter().find(|it| it.fails()).map_or_else(|| blocker(&alone.judged), |it| it.outcome.clone())
         };
@@ -219,10 +222,10 @@ fn only_new<'g>(group: &'g Group, together: &'g Assessment) -> impl Iterator<Ite
     together.judged.iter().map(move |Judged { about, outcome }| {
         let new = outcome.issues().iter().filter(|issue| !known.contains(&&issue.key)).cloned().collect_vec();
         let outcome = match outcome {
-            Outcome::Found(_) if new.is_empty() => {
-                Outcome::Skip(SkipKind::Blocked, "it finds only what is reported for a plugin alone".to_owned())
+            Judgement::Found(_) if new.is_empty() => {
+                Judgement::Skip(SkipKind::Blocked, "it finds only what is reported for a plugin alone".to_owned())
             }
-            Outcome::Found(_) => Outcome::Found(new),
+            Judgement::Found(_) => Judgement::Found(new),
             other => other.clone(),
         };
         Judged { about, outcome }

@@ -4,10 +4,10 @@
 use std::rc::Rc;
 
 use super::assess::{Assessment, study_of};
-use super::{Answer, Finished, Judge, Needs, Row, Verdicts};
+use super::{Finished, Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::causes::display;
 use crate::checks::invocations::{UnderServe, acp_exchange, loads_in_node, run_completes, run_keeps_writes};
-use crate::checks::{About, Family, Judged, Member, Outcome, QUIET_OUTPUT, blocker};
+use crate::checks::{About, Family, Judged, Judgement, Member, QUIET_OUTPUT, blocker};
 use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::plan::Setup;
@@ -23,7 +23,7 @@ struct Case<'c> {
 }
 
 /// An outcome, with the trial that it rests on.
-type Evidence = (&'static About, Outcome, Option<Rc<Finished>>);
+type Evidence = (&'static About, Judgement, Option<Rc<Finished>>);
 
 impl Case<'_> {
     fn of_server(&self) -> &Observation {
@@ -42,14 +42,14 @@ pub(super) fn has_hook_on_every_turn(seen: &Observation) -> bool {
 }
 
 impl Judge<'_> {
-    pub(super) fn invocations(&self, host: &HostVersion, config: &Config, family: Family) -> Answer<Verdicts> {
+    pub(super) fn invocations(&self, host: &HostVersion, config: &Config, family: Family) -> Settled<Verdicts> {
         let whole = self.planner.setup(host, config, self.selection.depth());
         let plugins = whole.plugins.iter().filter(|_| family != Family::Desktop || host.facts().has_node_desktop);
-        let each = Needs::of_all(plugins.map(|entry| Ok((entry, self.invoke(&whole, entry, family)?))))?;
+        let each = MissingTrials::of_all(plugins.map(|entry| Ok((entry, self.invoke(&whole, entry, family)?))))?;
         let mut verdicts = Verdicts::default();
         for (entry, all) in each {
             for (about, outcome, trial) in all {
-                if let Outcome::Skip(SkipKind::Lab, cause) = &outcome {
+                if let Judgement::Skip(SkipKind::Lab, cause) = &outcome {
                     verdicts.lab_errors.extend(trial.is_some().then(|| (host.clone(), cause.clone())));
                 }
                 let row = Row::new(Judged { about, outcome }, &config.name).on(host).of(Some(&entry.name));
@@ -59,7 +59,7 @@ impl Judge<'_> {
         Ok(verdicts)
     }
 
-    fn invoke(&self, whole: &Setup, entry: &PluginEntry, family: Family) -> Answer<Vec<Evidence>> {
+    fn invoke(&self, whole: &Setup, entry: &PluginEntry, family: Family) -> Settled<Vec<Evidence>> {
         let (setup, member) = (whole.with(vec![entry.clone()]), self.member(entry));
         let assessment = self.assess(&setup, std::slice::from_ref(&member), &[])?;
         let answer_in = |trial: &Finished| trial.seen.visits.first().map(|visit| visit.model.answer.clone());
@@ -82,13 +82,13 @@ impl Judge<'_> {
             return skip(blocker(&assessment.judged));
         }
         if !assessment.is_active(&entry.name) || !assessment.leaves_host_usable() {
-            return skip(Outcome::not_applicable("it does not work alone under the server"));
+            return skip(Judgement::not_applicable("it does not work alone under the server"));
         }
         let (case, is_asked_for) =
             (Case { setup, served, assessment: &assessment }, self.selection.filters.suite.is_some());
         match family {
             Family::RunCommand if is_asked_for || has_hook_on_every_turn(case.of_server()) => self.run_command(&case),
-            Family::RunCommand => skip(Outcome::not_applicable("no hook of the plugin's runs in every turn")),
+            Family::RunCommand => skip(Judgement::not_applicable("no hook of the plugin's runs in every turn")),
             Family::Acp
                 if is_asked_for || could_disturb_acp(whole.host, case.of_server(), &assessment.control.seen) =>
             {
@@ -96,7 +96,7 @@ impl Judge<'_> {
                 Ok(vec![(about, outcome, Some(trial))])
             }
             Family::Acp => {
-                skip(Outcome::not_applicable("nothing that the plugin does could reach an editor's streams"))
+                skip(Judgement::not_applicable("nothing that the plugin does could reach an editor's streams"))
             }
             _ => self.in_node(&case).map(|evidence| vec![evidence]),
         }
@@ -108,11 +108,11 @@ impl Judge<'_> {
         case: &Case,
         about: &'static About,
         work: Work,
-        check: impl Fn(&Invocation, &UnderServe) -> Outcome,
-    ) -> Answer<(Outcome, Rc<Finished>)> {
+        check: impl Fn(&Invocation, &UnderServe) -> Judgement,
+    ) -> Settled<(Judgement, Rc<Finished>)> {
         let judge = |trial: &Finished| match &trial.seen.invocation {
             Some(invocation) => check(invocation, &case.served),
-            None => Outcome::Skip(SkipKind::Lab, trial.seen.not_started.clone().unwrap_or_default()),
+            None => Judgement::Skip(SkipKind::Lab, trial.seen.not_started.clone().unwrap_or_default()),
         };
         let first = self.need(self.planner.invocation(&case.setup, work.clone(), !self.isolate))?;
         if first.seen.invocation.is_some() && judge(&first).issues().is_empty() {
@@ -122,7 +122,7 @@ impl Judge<'_> {
         let [trial, control] =
             self.need_all(setups.map(|setup| self.planner.invocation(setup, work.clone(), false)))?;
         let outcome = match judge(&control).issues().first() {
-            Some(issue) => Outcome::Skip(SkipKind::Lab, format!("with no plugin, {}", issue.message)),
+            Some(issue) => Judgement::Skip(SkipKind::Lab, format!("with no plugin, {}", issue.message)),
             None => {
                 let checks = |tried: &Rc<Finished>| Ok(vec![Judged { about, outcome: judge(tried) }]);
                 self.with_intermittent(checks(&trial)?, &[&first], &trial, &checks)?.remove(0).outcome
@@ -131,7 +131,7 @@ impl Judge<'_> {
         Ok((outcome, trial))
     }
 
-    fn run_command(&self, case: &Case) -> Answer<Vec<Evidence>> {
+    fn run_command(&self, case: &Case) -> Settled<Vec<Evidence>> {
         let (outcome, run) = self.confirmed(case, &run_completes::ABOUT, Work::RunCommand, |run, served| {
             run_completes::judge(run, UNSCRIPTED, served)
         })?;
@@ -145,7 +145,7 @@ impl Judge<'_> {
     }
 
     /// Each step costs a trial, and is taken only for what the one before it left in doubt.
-    fn lost_writes(&self, case: &Case, run: Rc<Finished>) -> Answer<(Vec<String>, Rc<Finished>)> {
+    fn lost_writes(&self, case: &Case, run: Rc<Finished>) -> Settled<(Vec<String>, Rc<Finished>)> {
         let lost = |served: &Observation, run: &Finished| {
             run_keeps_writes::lost(served, &run.seen, &case.assessment.control.seen, case.served.member())
         };
@@ -162,16 +162,16 @@ impl Judge<'_> {
         Ok((lost(&late.seen, &again).into_iter().filter(|path| at_first.contains(path)).collect(), again))
     }
 
-    fn in_node(&self, case: &Case) -> Answer<Evidence> {
+    fn in_node(&self, case: &Case) -> Settled<Evidence> {
         let about = &loads_in_node::ABOUT;
         if case.served.member().declared.allow.bun_only {
-            return Ok((about, Outcome::not_applicable("the manifest says that it needs Bun"), None));
+            return Ok((about, Judgement::not_applicable("the manifest says that it needs Bun"), None));
         }
         let Some(planned) = self.planner.in_node(&case.setup) else {
-            return Ok((about, Outcome::not_applicable("its entry is not compiled JavaScript"), None));
+            return Ok((about, Judgement::not_applicable("its entry is not compiled JavaScript"), None));
         };
         let trial = self.need(planned)?;
-        let not_started = || Outcome::Skip(SkipKind::Lab, trial.seen.not_started.clone().unwrap_or_default());
+        let not_started = || Judgement::Skip(SkipKind::Lab, trial.seen.not_started.clone().unwrap_or_default());
         Ok((about, trial.seen.invocation.as_ref().map_or_else(not_started, loads_in_node::judge), Some(trial)))
     }
 }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::configs::Group;
-use super::{Answer, Finished, Judge, Needs, Row, Verdicts};
+use super::{Finished, Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::checks::layout::{self, Comparison};
-use crate::checks::{About, Family, Judged, NO_COLLISIONS, Outcome};
+use crate::checks::{About, Family, Judged, Judgement, NO_COLLISIONS};
 use crate::host::HostVersion;
 use crate::plan::layouts::{Arrangement, Layout, layouts};
 use crate::plan::selection::Unit;
@@ -48,7 +48,7 @@ fn shared_lists(setup: &Setup, all: &[Layout]) -> Vec<Vec<Entry>> {
 }
 
 impl Judge<'_> {
-    pub(super) fn layouts(&self, host: &HostVersion, units: &[Unit]) -> Answer<Verdicts> {
+    pub(super) fn layouts(&self, host: &HostVersion, units: &[Unit]) -> Settled<Verdicts> {
         let selected = units.iter().filter_map(|unit| match *unit {
             Unit::Layouts(family, config) => Some((family, config)),
             _ => None,
@@ -59,17 +59,19 @@ impl Judge<'_> {
             selector: Some(about.family.name().to_owned()),
             ..Row::new(Judged { about, outcome }, &config.name).on(host)
         };
-        let skip_all = |outcome: Outcome| {
+        let skip_all = |outcome: Judgement| {
             let abouts = layout::ALL.into_iter().filter(|about| families.contains(&about.family));
             abouts.map(|about| row(about, outcome.clone())).collect_vec()
         };
         let whole = self.planner.setup(host, config, self.selection.depth());
         if whole.plugins.is_empty() {
             let left_out = config.members.first().map(|(name, _)| self.left_out(name, host));
-            return Ok(skip_all(left_out.unwrap_or(Outcome::not_applicable("the configuration has no plugin"))).into());
+            return Ok(
+                skip_all(left_out.unwrap_or(Judgement::not_applicable("the configuration has no plugin"))).into()
+            );
         }
         if whole.plugins.iter().all(|plugin| plugin.local_file.is_some()) {
-            return Ok(skip_all(Outcome::not_applicable(
+            return Ok(skip_all(Judgement::not_applicable(
                 "a file in `.opencode` has no place in the user's plugin list",
             ))
             .into());
@@ -86,23 +88,23 @@ impl Judge<'_> {
         let mut verdicts = self.failures_of(&group, config);
         let reference = group.reference().and_then(|assessment| Some((assessment, assessment.visit()?)));
         let (None, Some((reference, usual))) = (group.blocker(true), reference) else {
-            verdicts.rows.extend(skip_all(group.blocker(true).unwrap_or(Outcome::Blocked)));
+            verdicts.rows.extend(skip_all(group.blocker(true).unwrap_or(Judgement::Blocked)));
             return Ok(verdicts);
         };
         let collides = reference.judged.iter().any(|it| it.about.id == NO_COLLISIONS.id && it.fails());
         let (all, configured) = (all_layouts(&group.setup, &families), group.setup.entries());
         let batches = if self.isolate { Vec::new() } else { self.batches(&group.setup, &all) };
-        let batches = Needs::of_all(batches.into_iter().map(|batch| self.need(batch)))?;
+        let batches = MissingTrials::of_all(batches.into_iter().map(|batch| self.need(batch)))?;
         let outcomes = all.iter().map(|layout| {
             if layout.entries == configured {
-                let single = Outcome::not_applicable("one plugin has only one order");
+                let single = Judgement::not_applicable("one plugin has only one order");
                 return Ok((
-                    if configured.len() > 1 { Outcome::pass("this is the configured order") } else { single },
+                    if configured.len() > 1 { Judgement::pass("this is the configured order") } else { single },
                     reference.trial.clone(),
                 ));
             }
             if collides && matches!(layout.arrangement, Arrangement::Order(_)) {
-                return Ok((Outcome::blocked_by(NO_COLLISIONS.id), reference.trial.clone()));
+                return Ok((Judgement::blocked_by(NO_COLLISIONS.id), reference.trial.clone()));
             }
             let list = layout.crowded(&all);
             let place = batches.iter().find_map(|batch| {
@@ -111,7 +113,7 @@ impl Judge<'_> {
             self.layout(&group, layout, usual, place)
         });
         let only = group.setup.plugins.iter().exactly_one().ok().map(|plugin| plugin.name.as_str());
-        for (layout, (outcome, trial)) in all.iter().zip(Needs::of_all(outcomes)?) {
+        for (layout, (outcome, trial)) in all.iter().zip(MissingTrials::of_all(outcomes)?) {
             verdicts.lab_errors.extend(trial.seen.not_started.clone().map(|cause| (host.clone(), cause)));
             let mut row = row(about(&layout.arrangement), outcome).of(only).seen_in(&trial);
             if let Arrangement::Order(names) = &layout.arrangement {
@@ -146,7 +148,7 @@ impl Judge<'_> {
         layout: &Layout,
         reference: &VisitSeen,
         shared: Option<(&Rc<Finished>, usize)>,
-    ) -> Answer<(Outcome, Rc<Finished>)> {
+    ) -> Settled<(Judgement, Rc<Finished>)> {
         let (description, members) = (layout.arrangement.describe(), self.members_of(group));
         let compare = |reference: &VisitSeen, trial: &Finished, visit_index| {
             let failing = match layout.arrangement {
@@ -164,7 +166,7 @@ impl Judge<'_> {
             .run()
         };
         if let Some((trial, index)) = shared
-            && let passed @ Outcome::Pass(_) = compare(reference, trial, index)
+            && let passed @ Judgement::Pass(_) = compare(reference, trial, index)
         {
             return Ok((passed, trial.clone()));
         }
@@ -172,10 +174,10 @@ impl Judge<'_> {
         let [trial, usual] = self
             .need_all([alone(&description, layout.entries.clone()), alone("as configured", group.setup.entries())])?;
         let outcome = match &trial.seen.not_started {
-            Some(cause) => Outcome::Skip(SkipKind::Lab, cause.clone()),
+            Some(cause) => Judgement::Skip(SkipKind::Lab, cause.clone()),
             None => compare(usual.seen.visits.first().unwrap_or(reference), &trial, 0),
         };
-        if let (Outcome::Pass(_), Some((batch, index))) = (&outcome, shared) {
+        if let (Judgement::Pass(_), Some((batch, index))) = (&outcome, shared) {
             let about = about(&layout.arrangement);
             let checks = |tried: &Rc<Finished>| Ok(vec![Judged { about, outcome: compare(reference, tried, index) }]);
             // What goes wrong every time that the host is shared, and only then, comes of the sharing.

@@ -25,15 +25,15 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::checks::package::Subject;
-use crate::checks::{Outcome, Severity, blocker};
+use crate::checks::{Judgement, Severity, blocker};
 use crate::host::HostVersion;
 use crate::plan::selection::{Selection, Unit};
 use crate::plan::{Planned, Planner};
 use assess::Assessment;
-pub use verdicts::{Finished, Needs, Row, Verdicts};
+pub use verdicts::{Finished, MissingTrials, Row, Verdicts};
 
 /// The answer of a unit, or of a part of one.
-type Answer<T> = Result<T, Needs>;
+type Settled<T> = Result<T, MissingTrials>;
 
 pub struct Judge<'a> {
     planner: &'a Planner<'a>,
@@ -79,8 +79,8 @@ impl<'a> Judge<'a> {
     }
 
     pub fn standing(&self, work: &[(HostVersion, Vec<Unit>)]) -> Standing {
-        let (settled, needs): (Vec<Verdicts>, Vec<Needs>) = self.answers(work).into_iter().partition_result();
-        let needs = needs.into_iter().fold(Needs::default(), Needs::and);
+        let (settled, needs): (Vec<Verdicts>, Vec<MissingTrials>) = self.answers(work).into_iter().partition_result();
+        let needs = needs.into_iter().fold(MissingTrials::default(), MissingTrials::and);
         // Longest first, so that no long trial is left to run alone at the end.
         let longest_first =
             |trials: Vec<Planned>| trials.into_iter().sorted_by_key(|it| std::cmp::Reverse(it.effort()));
@@ -95,7 +95,7 @@ impl<'a> Judge<'a> {
     /// A failure is reported even from a suite that was not selected: it is why the selected ones were skipped.
     fn is_reported(&self, row: &Row) -> bool {
         let fails = row.outcome.issues().iter().any(|issue| issue.severity == Severity::Fail);
-        (fails || self.selection.families.contains(&row.about.family)) && !matches!(row.outcome, Outcome::Absent)
+        (fails || self.selection.families.contains(&row.about.family)) && !matches!(row.outcome, Judgement::Absent)
     }
 
     /// Those that the trials done so far settle. `differences` are, by plugin, the installed files that are not as in its
@@ -131,7 +131,7 @@ impl<'a> Judge<'a> {
             .collect()
     }
 
-    fn answers(&self, work: &[(HostVersion, Vec<Unit>)]) -> Vec<Answer<Verdicts>> {
+    fn answers(&self, work: &[(HostVersion, Vec<Unit>)]) -> Vec<Settled<Verdicts>> {
         let mut answers = Vec::new();
         for (host, units) in work {
             answers.extend(units.iter().map(|unit| match *unit {
@@ -149,24 +149,24 @@ impl<'a> Judge<'a> {
         answers
     }
 
-    fn need(&self, planned: Planned) -> Answer<Rc<Finished>> {
-        self.done.get(&planned.key).cloned().ok_or(Needs { required: vec![planned], likely: Vec::new() })
+    fn need(&self, planned: Planned) -> Settled<Rc<Finished>> {
+        self.done.get(&planned.key).cloned().ok_or(MissingTrials { required: vec![planned], likely: Vec::new() })
     }
 
     /// Asks for all that are missing at once.
-    fn need_all<const N: usize>(&self, planned: [Planned; N]) -> Answer<[Rc<Finished>; N]> {
-        let finished = Needs::of_all(planned.map(|planned| self.need(planned)))?;
+    fn need_all<const N: usize>(&self, planned: [Planned; N]) -> Settled<[Rc<Finished>; N]> {
+        let finished = MissingTrials::of_all(planned.map(|planned| self.need(planned)))?;
         Ok(finished.try_into().ok().expect("there are as many"))
     }
 
     /// The skip for whatever needs a plugin that this host is not given.
-    fn left_out(&self, plugin: &str, host: &HostVersion) -> Outcome {
+    fn left_out(&self, plugin: &str, host: &HostVersion) -> Judgement {
         if !self.planner.has_form(plugin, host) {
-            return Outcome::not_applicable(&format!("{plugin} has no form for OpenCode {host}"));
+            return Judgement::not_applicable(&format!("{plugin} has no form for OpenCode {host}"));
         }
         let packaging = &self.planner.built[plugin].packaging;
         if self.planner.is_terminal_only(plugin) && packaging.installable().is_some() {
-            return Outcome::not_applicable(&format!("{plugin} has only a terminal part"));
+            return Judgement::not_applicable(&format!("{plugin} has only a terminal part"));
         }
         let judged = Subject { packaging, differences: &[] }.judge();
         blocker(&judged.into_iter().filter(|it| it.about.id != "package.no-secrets").collect_vec())

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Row;
 use crate::build::Built;
 use crate::checks::authored::STALE_IGNORE;
-use crate::checks::{Family, Issue, Judged, Outcome, Severity};
+use crate::checks::{Family, Issue, Judged, Judgement, Severity};
 use crate::manifest::Manifest;
 use crate::report::{
     CheckResult, Excerpt, Finding, HostInfo, IgnoreRecord, Location, SkipKind, Status, Suite, SuiteMeta,
@@ -29,11 +29,11 @@ pub struct Policy<'a> {
     pub command: &'a str,
     pub started_at: Timestamp,
     /// Gives the place of a plugin's issue in its sources. The flag is set for an issue of packaging.
-    pub locate: &'a dyn Fn(&str, &Issue, bool) -> Place,
+    pub locate: &'a dyn Fn(&str, &Issue, bool) -> FindingSource,
 }
 
 #[derive(Default)]
-pub struct Place {
+pub struct FindingSource {
     pub location: Option<Location>,
     pub excerpt: Option<Excerpt>,
 }
@@ -129,19 +129,19 @@ impl Tally<'_> {
             finding: None,
         };
         match &row.outcome {
-            Outcome::Pass(evidence) => vec![CheckResult {
+            Judgement::Pass(evidence) => vec![CheckResult {
                 detail: row.detail.clone().or(Some(evidence.as_str().into()).filter(|_| !evidence.is_empty())),
                 ..base
             }],
-            Outcome::Skip(kind, reason) => vec![skipped(base, *kind, reason.clone())],
-            Outcome::Found(issues) => {
+            Judgement::Skip(kind, reason) => vec![skipped(base, *kind, reason.clone())],
+            Judgement::Found(issues) => {
                 let by_plugin = issues.iter().into_group_map_by(|it| it.plugin.clone().or(row.plugin.clone()));
                 let sorted = by_plugin.into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
                 sorted
                     .map(|(plugin, issues)| self.finding(row, CheckResult { plugin, ..base.clone() }, issues))
                     .collect()
             }
-            Outcome::Blocked | Outcome::Absent => {
+            Judgement::Blocked | Judgement::Absent => {
                 vec![skipped(base, SkipKind::Lab, "the check was not reached".to_owned())]
             }
         }
@@ -177,7 +177,7 @@ impl Tally<'_> {
             .filter(|name| row.host.is_none() && policy.built.get(*name).is_some_and(|it| !it.log.is_empty()));
         let place = match (&row.location, &base.plugin) {
             (None, Some(plugin)) => (policy.locate)(plugin, worst, row.host.is_none()),
-            (location, _) => Place { location: location.clone(), excerpt: None },
+            (location, _) => FindingSource { location: location.clone(), excerpt: None },
         };
         let finding = Finding {
             message: message.clone(),

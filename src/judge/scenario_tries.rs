@@ -3,15 +3,15 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Answer, Finished, Judge};
+use super::{Finished, Judge, Settled};
 use crate::checks::authored::{self, SCENARIO};
-use crate::checks::{Judged, Outcome};
+use crate::checks::{Judged, Judgement};
 use crate::manifest::Scenario;
 use crate::plan::Setup;
-use crate::protocol::scenario::Step;
+use crate::protocol::scenario::ScenarioStep;
 
 pub(super) struct Tried {
-    pub outcome: Outcome,
+    pub outcome: Judgement,
     /// The index of the step that failed.
     pub step: Option<usize>,
     /// The one that shows the outcome.
@@ -20,10 +20,10 @@ pub(super) struct Tried {
 }
 
 impl Judge<'_> {
-    pub(super) fn try_scenario(&self, setup: &Setup, scenario: &Scenario) -> Answer<Tried> {
+    pub(super) fn try_scenario(&self, setup: &Setup, scenario: &Scenario) -> Settled<Tried> {
         let planned = |tuned, probed| self.planner.scenario(setup, scenario, tuned, probed);
         // A tuned host has no providers of its own, so they would be absent whatever the plugin did.
-        let tuned = !self.isolate && !scenario.steps.iter().any(Step::expects_a_provider_absent);
+        let tuned = !self.isolate && !scenario.steps.iter().any(ScenarioStep::expects_a_provider_absent);
         let [first, probed] = self.need_all([planned(tuned, false), planned(!self.isolate, true)])?;
         let judged =
             |trial: &Finished| Judged { about: &SCENARIO, outcome: authored::scenario(&scenario.steps, &trial.seen).0 };

@@ -1,16 +1,17 @@
 //! Puts together what is known of a configuration on each surface.
 
-use super::{Answer, Judge, Needs, Row, Verdicts};
-use crate::checks::{Family, Outcome, terminal};
+use super::{Judge, MissingTrials, Row, Settled, Verdicts};
+use crate::checks::{Family, Judgement, terminal};
 use crate::host::HostVersion;
 use crate::manifest::Config;
 
 impl Judge<'_> {
-    pub(super) fn on_every_surface(&self, host: &HostVersion, config: &Config) -> Answer<Verdicts> {
+    pub(super) fn on_every_surface(&self, host: &HostVersion, config: &Config) -> Settled<Verdicts> {
         if self.selection.families.iter().all(|family| *family == Family::Terminal) {
             // The server's verdict takes long, and is needed here only to say what blocked the interface.
             let verdicts = self.terminal(host, config)?;
-            let is_blocked = |row: &Row| row.about.id == terminal::LOADS.id && matches!(row.outcome, Outcome::Skip(..));
+            let is_blocked =
+                |row: &Row| row.about.id == terminal::LOADS.id && matches!(row.outcome, Judgement::Skip(..));
             if !verdicts.rows.iter().any(is_blocked) {
                 return Ok(verdicts);
             }
@@ -21,7 +22,7 @@ impl Judge<'_> {
                 Family::Terminal => self.terminal(host, config),
                 _ => self.invocations(host, config, family),
             });
-        let mut each = Needs::of_all([self.config(host, config)].into_iter().chain(others))?.into_iter();
+        let mut each = MissingTrials::of_all([self.config(host, config)].into_iter().chain(others))?.into_iter();
         let mut all = each.next().expect("the server's comes first");
         for mut other in each {
             for inventory in std::mem::take(&mut other.inventory) {

@@ -5,15 +5,15 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Answer, Finished, Judge, Needs, Row, Verdicts};
+use super::{Finished, Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::causes::display;
-use crate::checks::{Judged, Member, Outcome, Severity, Study, View, blocker, terminal};
+use crate::checks::{Judged, Judgement, Member, Severity, Study, View, blocker, terminal};
 use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::plan::Setup;
 use crate::protocol::observation::Observation;
 use crate::protocol::steps::{Gap, GapKind};
-use crate::protocol::terminal::{Mishap, PartSeen, PlaceKind, TerminalSeen};
+use crate::protocol::terminal::{CallbackKind, Mishap, PartSeen, TerminalSeen};
 use crate::protocol::trial::{PluginEntry, Trial};
 use crate::report::{Inventory, Picture, SkipKind, TerminalInventory};
 
@@ -24,10 +24,10 @@ struct Toured {
 }
 
 impl Judge<'_> {
-    pub(super) fn terminal(&self, host: &HostVersion, config: &Config) -> Answer<Verdicts> {
+    pub(super) fn terminal(&self, host: &HostVersion, config: &Config) -> Settled<Verdicts> {
         let (whole, entries) =
             (self.planner.setup(host, config, self.selection.depth()), self.planner.terminal_entries(host, config));
-        let tours = Needs::of_all(entries.iter().map(|entry| self.tour(&whole, entry)))?;
+        let tours = MissingTrials::of_all(entries.iter().map(|entry| self.tour(&whole, entry)))?;
         let (mut verdicts, mut active) = (Verdicts::default(), Vec::new());
         for (entry, Toured { judged, trial, lab_error }) in entries.iter().zip(&tours) {
             let row = |judged: &Judged| Row::new(judged.clone(), &config.name).of(Some(&entry.name)).seen_in(trial);
@@ -58,7 +58,7 @@ impl Judge<'_> {
         probed.filter_map(|finished| finished.seen.terminal.as_ref()).any(|seen| seen.is_active(plugin))
     }
 
-    fn tour(&self, whole: &Setup, entry: &PluginEntry) -> Answer<Toured> {
+    fn tour(&self, whole: &Setup, entry: &PluginEntry) -> Settled<Toured> {
         let name = &entry.name;
         let server = whole.with(whole.plugins.iter().filter(|plugin| plugin.name == *name).cloned().collect());
         let probed = PluginEntry { probed: true, ..entry.clone() };
@@ -97,7 +97,7 @@ impl Judge<'_> {
         let [trial, control] = self.need_all([self.planner.terminal(&server, Some(entry), false), control])?;
         if let Some(cause) = problem_of_control(&control.seen).or(trial.seen.not_started.clone()) {
             return Ok(Toured {
-                judged: only_loads(Outcome::Skip(SkipKind::Lab, cause.clone())),
+                judged: only_loads(Judgement::Skip(SkipKind::Lab, cause.clone())),
                 trial,
                 lab_error: Some(cause),
             });
@@ -126,9 +126,9 @@ impl Judge<'_> {
             id: part.id.clone(),
             load_ms: part.load_ms,
             terminal: Some(TerminalInventory {
-                slots: names(PlaceKind::Slot),
-                routes: names(PlaceKind::Route),
-                commands: names(PlaceKind::Command),
+                slots: names(CallbackKind::Slot),
+                routes: names(CallbackKind::Route),
+                commands: names(CallbackKind::Command),
                 keys,
             }),
             installed_bytes: packed_bytes.chain(built.dependencies.iter().map(|archive| archive.bytes)).sum(),
@@ -143,13 +143,13 @@ fn gaps(entry: &PluginEntry, seen: &TerminalSeen, part: &PartSeen) -> Vec<Gap> {
     let mut gaps = seen.gaps.clone();
     for place in part.registered.difference(&part.entered) {
         let (kind, reason) = match place.kind {
-            PlaceKind::Slot => (GapKind::Slot, "no screen of the lab's drew it"),
-            PlaceKind::Route => (GapKind::Route, "it was not opened"),
-            PlaceKind::Command if entry.commands.get(&place.name).is_some_and(|usage| usage.skip) => {
+            CallbackKind::Slot => (GapKind::Slot, "no screen of the lab's drew it"),
+            CallbackKind::Route => (GapKind::Route, "it was not opened"),
+            CallbackKind::Command if entry.commands.get(&place.name).is_some_and(|usage| usage.skip) => {
                 (GapKind::TerminalCommand, "the manifest skips it")
             }
-            PlaceKind::Command => (GapKind::TerminalCommand, "it has no id, or no screen of the lab's offered it"),
-            PlaceKind::Import | PlaceKind::Setup | PlaceKind::Cleanup => continue,
+            CallbackKind::Command => (GapKind::TerminalCommand, "it has no id, or no screen of the lab's offered it"),
+            CallbackKind::Import | CallbackKind::Setup | CallbackKind::Cleanup => continue,
         };
         gaps.push(Gap::new(kind, &place.name, if seen.is_toured { reason } else { "the interface stopped before it" }));
     }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Answer, Finished, Judge};
-use crate::checks::{Issue, Judged, Outcome, Severity};
+use super::{Finished, Judge, Settled};
+use crate::checks::{Issue, Judged, Judgement, Severity};
 use crate::report::SkipKind;
 
 /// Enough to meet, in 99 runs of 100, a fault that shows in every other try.
@@ -16,7 +16,7 @@ const FEW_TRIES: usize = 4;
 const MOST_REPEATING_MS: u64 = 150_000;
 
 /// What the checks say of a trial, or of a repeat of it.
-pub(super) type Checks<'c> = &'c dyn Fn(&Rc<Finished>) -> Answer<Vec<Judged>>;
+pub(super) type Checks<'c> = &'c dyn Fn(&Rc<Finished>) -> Settled<Vec<Judged>>;
 
 /// One check's failure in each try, or `None` where it did not fail.
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Tries {
             Severity::Fail => Issue { message: format!("{count}: {}", issue.message), ..issue.clone() },
             Severity::Warn => issue.clone(),
         };
-        Some(Judged { about, outcome: Outcome::Found(outcome.issues().iter().map(counted).collect()) })
+        Some(Judged { about, outcome: Judgement::Found(outcome.issues().iter().map(counted).collect()) })
     }
 }
 
@@ -52,12 +52,12 @@ impl Judge<'_> {
         earlier: &[&Rc<Finished>],
         confirming: &Rc<Finished>,
         checks: Checks,
-    ) -> Answer<Vec<Judged>> {
+    ) -> Settled<Vec<Judged>> {
         for trial in earlier.iter().filter(|trial| trial.planned.key != confirming.planned.key) {
             for lost in checks(trial)?.into_iter().filter(Judged::fails) {
                 let known = judged.iter().position(|known| known.about.id == lost.about.id);
                 let is_answered = |known: &Judged| {
-                    known.fails() || matches!(known.outcome, Outcome::Skip(SkipKind::Blocked | SkipKind::Lab, _))
+                    known.fails() || matches!(known.outcome, Judgement::Skip(SkipKind::Blocked | SkipKind::Lab, _))
                 };
                 if known.is_some_and(|index| is_answered(&judged[index])) {
                     continue;
@@ -73,7 +73,12 @@ impl Judge<'_> {
     }
 
     /// The failure with its count, if a repeat of the very same trial does not have it.
-    pub(super) fn if_it_varies(&self, failed: &Judged, trial: &Rc<Finished>, checks: Checks) -> Answer<Option<Judged>> {
+    pub(super) fn if_it_varies(
+        &self,
+        failed: &Judged,
+        trial: &Rc<Finished>,
+        checks: Checks,
+    ) -> Settled<Option<Judged>> {
         let tries = self.repeat_if_telling(failed, trial, checks)?;
         Ok(if tries.vary() { tries.intermittent() } else { None })
     }
@@ -84,7 +89,7 @@ impl Judge<'_> {
         earlier: &Rc<Finished>,
         confirming: &Rc<Finished>,
         checks: Checks,
-    ) -> Answer<Option<Judged>> {
+    ) -> Settled<Option<Judged>> {
         if earlier.is_untouched() && !earlier.planned.trial.tuned {
             return Ok(Tries(vec![Some(lost.clone()), None]).intermittent());
         }
@@ -99,7 +104,7 @@ impl Judge<'_> {
     }
 
     /// No tries, unless the trial's failure is the plugin's own doing whenever it comes and goes.
-    fn repeat_if_telling(&self, failed: &Judged, trial: &Rc<Finished>, checks: Checks) -> Answer<Tries> {
+    fn repeat_if_telling(&self, failed: &Judged, trial: &Rc<Finished>, checks: Checks) -> Settled<Tries> {
         let is_own = failed.outcome.issues().iter().any(|issue| issue.severity == Severity::Fail && !issue.is_hearsay);
         if trial.is_untouched() && is_own && !trial.seen.met_a_deadline() {
             self.repeat(failed, trial, FEW_TRIES, checks)
@@ -109,7 +114,7 @@ impl Judge<'_> {
     }
 
     /// Until that check has both failed and not, or the trial has run `most` times. A long trial gets fewer, but two.
-    fn repeat(&self, check: &Judged, trial: &Rc<Finished>, most: usize, checks: Checks) -> Answer<Tries> {
+    fn repeat(&self, check: &Judged, trial: &Rc<Finished>, most: usize, checks: Checks) -> Settled<Tries> {
         let failure_in = |trial: &Rc<Finished>| {
             Ok(checks(trial)?.into_iter().find(|judged| judged.about.id == check.about.id && judged.fails()))
         };

@@ -4,8 +4,8 @@
 use std::rc::Rc;
 
 use super::assess::Assessment;
-use super::{Answer, Finished, Judge};
-use crate::checks::{Judged, Member, Outcome, Study, registry};
+use super::{Finished, Judge, Settled};
+use crate::checks::{Judged, Judgement, Member, Study, registry};
 use crate::plan::{Setup, vendor};
 use crate::protocol::vendor::VendorPlan;
 
@@ -16,7 +16,7 @@ impl Judge<'_> {
         setup: &Setup,
         member: &Member,
         mut assessment: Assessment,
-    ) -> Answer<Assessment> {
+    ) -> Settled<Assessment> {
         let (name, control) = (&member.entry.name, assessment.control.clone());
         let works = assessment.is_active(name) && assessment.leaves_host_usable();
         let Some(plan) =
@@ -49,8 +49,8 @@ impl Judge<'_> {
         }
         for Judged { about, outcome } in view.judge(registry::ALSO_WITH_VENDOR).conclude() {
             let known = assessment.judged.iter_mut().find(|judged| judged.about.id == about.id);
-            if let (Some(known), Outcome::Found(issues)) = (known, outcome) {
-                known.outcome = Outcome::unless(known.outcome.issues().iter().cloned().chain(issues), "");
+            if let (Some(known), Judgement::Found(issues)) = (known, outcome) {
+                known.outcome = Judgement::unless(known.outcome.issues().iter().cloned().chain(issues), "");
             }
         }
         assessment.judged.extend(judged);

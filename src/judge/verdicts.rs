@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::checks::{About, Judged, Outcome};
+use crate::checks::{About, Judged, Judgement};
 use crate::host::HostVersion;
 use crate::plan::Planned;
 use crate::protocol::observation::Observation;
@@ -25,7 +25,7 @@ impl Finished {
 
 /// The trials that a unit lacks.
 #[derive(Default)]
-pub struct Needs {
+pub struct MissingTrials {
     pub required: Vec<Planned>,
     /// Those that will probably be needed next, for a sandbox that would otherwise idle.
     pub likely: Vec<Planned>,
@@ -34,7 +34,7 @@ pub struct Needs {
 /// A check's outcome with its place in the report.
 pub struct Row {
     pub about: &'static About,
-    pub outcome: Outcome,
+    pub outcome: Judgement,
     pub id: String,
     pub suite: String,
     pub config: Option<String>,
@@ -61,22 +61,23 @@ pub struct Verdicts {
     pub lab_errors: Vec<(HostVersion, String)>,
 }
 
-impl Needs {
-    pub fn and(mut self, other: Needs) -> Needs {
+impl MissingTrials {
+    pub fn and(mut self, other: MissingTrials) -> MissingTrials {
         self.required.extend(other.required);
         self.likely.extend(other.likely);
         self
     }
 
-    pub fn and_likely(mut self, likely: impl IntoIterator<Item = Planned>) -> Needs {
+    pub fn and_likely(mut self, likely: impl IntoIterator<Item = Planned>) -> MissingTrials {
         self.likely.extend(likely);
         self
     }
 
     /// Every answer, or all that any of them needs.
-    pub fn of_all<T>(answers: impl IntoIterator<Item = Result<T, Needs>>) -> Result<Vec<T>, Needs> {
-        let (settled, missing): (Vec<T>, Vec<Needs>) = itertools::Itertools::partition_result(answers.into_iter());
-        missing.into_iter().reduce(Needs::and).map_or(Ok(settled), Err)
+    pub fn of_all<T>(answers: impl IntoIterator<Item = Result<T, MissingTrials>>) -> Result<Vec<T>, MissingTrials> {
+        let (settled, missing): (Vec<T>, Vec<MissingTrials>) =
+            itertools::Itertools::partition_result(answers.into_iter());
+        missing.into_iter().reduce(MissingTrials::and).map_or(Ok(settled), Err)
     }
 }
 

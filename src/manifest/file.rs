@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::protocol::JsonObject;
 use crate::protocol::login::StoredLogin;
-use crate::protocol::scenario::{FakeProgram, Step};
+use crate::protocol::scenario::{FakeProgram, ScenarioStep};
 use crate::protocol::service::Service;
 use crate::protocol::shapes::{Scalar, TextOr};
 use crate::protocol::trial::{CommandUse, Timeouts, ToolUse};
@@ -381,5 +381,5 @@ pub struct ScenarioFile {
     /// Replaces `settings` on V1 hosts.
     pub settings_v1: Option<JsonObject>,
     #[schemars(length(min = 1))]
-    pub steps: Vec<Step>,
+    pub steps: Vec<ScenarioStep>,
 }

@@ -6,7 +6,7 @@ use super::document::child;
 use super::problems::Problems;
 use crate::generation::Generation;
 use crate::pattern;
-use crate::protocol::scenario::{Expect, Step};
+use crate::protocol::scenario::{Expect, ScenarioStep};
 use crate::protocol::service::Service;
 
 /// With null these take their default, which still expects something. `error: null` says just what it means.
@@ -17,7 +17,7 @@ pub struct Steps<'a> {
     /// Where they are in the document, and what is written there.
     pub at: String,
     pub written: &'a Value,
-    pub steps: &'a [Step],
+    pub steps: &'a [ScenarioStep],
     pub generation: Option<Generation>,
     pub services: &'a [Service],
 }

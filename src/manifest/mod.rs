@@ -30,7 +30,7 @@ pub use workspace::Workspace;
 
 use crate::host::{Generation, HostVersion};
 use crate::protocol::login::StoredLogin;
-use crate::protocol::scenario::{Preparation, Step};
+use crate::protocol::scenario::{Preparation, ScenarioStep};
 use crate::protocol::service::Service;
 use crate::protocol::trial::Timeouts;
 use crate::protocol::{JsonObject, Variables};
@@ -119,7 +119,7 @@ pub struct Scenario {
     pub logins: Vec<StoredLogin>,
     pub env: Variables,
     pub settings: Settings,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ScenarioStep>,
     /// The manifest's line for each step.
     pub step_lines: Vec<u32>,
 }

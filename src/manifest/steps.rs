@@ -8,7 +8,7 @@ use super::problems::Problems;
 use crate::protocol::keys;
 use crate::protocol::login::StoredLogin;
 use crate::protocol::scenario::{
-    Expect, FileMatch, LinesMatch, ListMatch, Preparation, Reply, Step, TextMatch, ToolsMatch,
+    Expect, FileMatch, LinesMatch, ListMatch, Preparation, Reply, ScenarioStep, TextMatch, ToolsMatch,
 };
 use crate::protocol::service::{Response, Service};
 use crate::protocol::shapes::TextOr;
@@ -74,7 +74,7 @@ pub fn validate_logins(at: &str, logins: &[StoredLogin], problems: &mut Problems
     }
 }
 
-pub fn validate_steps(at: &str, steps: &[Step], services: &[&str], problems: &mut Problems) {
+pub fn validate_steps(at: &str, steps: &[ScenarioStep], services: &[&str], problems: &mut Problems) {
     for (index, step) in steps.iter().enumerate() {
         let at = format!("{at}/{index}");
         let actions = step.actions();
@@ -158,7 +158,7 @@ fn validate_replies(at: &str, replies: &[TextOr<Reply>], problems: &mut Problems
 }
 
 /// `at` is the scenario.
-pub fn validate_preparation(at: &str, preparation: &Preparation, steps: &[Step], problems: &mut Problems) {
+pub fn validate_preparation(at: &str, preparation: &Preparation, steps: &[ScenarioStep], problems: &mut Problems) {
     for path in preparation.home.keys() {
         let is_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(name) if name != "~"));
         if path.is_empty() || !is_inside {

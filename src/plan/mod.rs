@@ -15,7 +15,7 @@ use crate::build::Built;
 use crate::host::{Generation, HostVersion};
 use crate::manifest::{Config, Manifest, Module, Scenario};
 use crate::protocol::inside::Forms;
-use crate::protocol::scenario::Step;
+use crate::protocol::scenario::ScenarioStep;
 use crate::protocol::steps::{StepKind, Steps};
 use crate::protocol::trial::{Depth, Entry, Extension, ExtensionPlugin, PluginEntry, SupportFile, Trial, Visit, Work};
 use crate::protocol::{JsonObject, paths};
@@ -253,7 +253,7 @@ impl<'a> Planner<'a> {
             Trial { work, timeouts: self.manifest.timeouts, ..self.trial(setup, tuned, vec![visit; projects]) };
         trial.env.extend(scenario.env.clone());
         if let Some(config) =
-            self.manifest.config(&scenario.config).filter(|_| scenario.steps.iter().any(Step::needs_terminal))
+            self.manifest.config(&scenario.config).filter(|_| scenario.steps.iter().any(ScenarioStep::needs_terminal))
         {
             let entries = self.terminal_entries(setup.host, config).into_iter();
             trial.terminal = entries.map(|entry| PluginEntry { probed, ..entry }).collect();

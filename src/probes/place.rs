@@ -11,7 +11,7 @@ use crate::protocol::thrown::Frame;
 use crate::stage::tarball::Tarball;
 use crate::text;
 
-pub struct Place {
+pub struct SourcePosition {
     /// Relative to the package. It comes from a source map, so it is untrusted.
     pub path: String,
     /// Both counted from 1.
@@ -23,7 +23,12 @@ pub struct Place {
 
 /// The first of `frames` that lies in the plugin's own code. `root` is the package's folder in the sandbox, and `index`
 /// that of its probed copy.
-pub fn of_frames(tarball: &Tarball, index: Option<&Index>, root: &str, frames: &[Frame]) -> Result<Option<Place>> {
+pub fn of_frames(
+    tarball: &Tarball,
+    index: Option<&Index>,
+    root: &str,
+    frames: &[Frame],
+) -> Result<Option<SourcePosition>> {
     let scripts = Scripts::read(tarball)?;
     let place = |frame: &Frame| {
         if let Some(point) = frame.point {
@@ -37,7 +42,12 @@ pub fn of_frames(tarball: &Tarball, index: Option<&Index>, root: &str, frames: &
         if !scripts.texts.contains_key(&path) {
             // Bun has applied the source map of a bundle that it made itself.
             let text = index.and_then(|index| index.sources.iter().find(|source| source.path == path)?.text.clone());
-            return (!is_dependency(&path)).then_some(Place { path, line: frame.line, column: frame.column, text });
+            return (!is_dependency(&path)).then_some(SourcePosition {
+                path,
+                line: frame.line,
+                column: frame.column,
+                text,
+            });
         }
         let origins = Origins::of(&path, &scripts);
         // Only a file that was probed is known not to overflow the parser.
@@ -45,7 +55,7 @@ pub fn of_frames(tarball: &Tarball, index: Option<&Index>, root: &str, frames: &
             position = before_probing(&path, &scripts, index?, global_of(tarball), &origins, position);
         }
         let origin = origins.at(position).filter(|origin| !is_dependency(origins.path(origin.source)))?;
-        Some(Place {
+        Some(SourcePosition {
             path: origins.path(origin.source).to_owned(),
             line: origin.position.line + 1,
             column: origin.position.column + 1,
@@ -63,10 +73,10 @@ fn first_match(scripts: &Scripts, pattern: &str, only_in: Option<&str>) -> Optio
     searched.find_map(|(path, text)| Some((path.clone(), Lines::of(text).position(pattern.find(text)?.start()))))
 }
 
-fn of_function(index: &Index, point: u32) -> Option<Place> {
+fn of_function(index: &Index, point: u32) -> Option<SourcePosition> {
     let function = index.files.values().flat_map(|file| &file.functions).find(|function| function.point == point)?;
     let source = &index.sources[function.source];
-    Some(Place {
+    Some(SourcePosition {
         path: source.path.clone(),
         line: function.line,
         column: function.column + 1,

@@ -16,7 +16,7 @@ use super::shapes::{OneOrMany, Scalar, TextOr};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 #[schemars(extend("minProperties" = 1))]
-pub struct Step {
+pub struct ScenarioStep {
     /// Send this text as the user.
     pub prompt: Option<String>,
     /// Have the model call a plugin, MCP or built-in tool.
@@ -68,7 +68,7 @@ pub struct Step {
     /// What the user chooses for each question of the `question` tool, in turn. Default: the first option.
     pub choose: OneOrMany<Scalar>,
     /// With `prompt`, `call` or `command`: the answer to the permission ask that the step must raise.
-    pub answer: Option<Answer>,
+    pub answer: Option<PermissionAnswer>,
     /// With `prompt` or `call`: what happens once the model has the request, before it answers.
     pub mid_turn: Option<MidTurn>,
     pub expect: Option<Expect>,
@@ -122,7 +122,7 @@ pub struct ServiceStep {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Answer {
+pub enum PermissionAnswer {
     Once,
     Always,
     Reject,
@@ -300,7 +300,7 @@ pub struct ReceiptMatch {
     pub at_least: Option<usize>,
 }
 
-impl Step {
+impl ScenarioStep {
     /// The action keys that are set.
     pub fn actions(&self) -> Vec<&'static str> {
         let all = [

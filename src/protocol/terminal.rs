@@ -39,9 +39,9 @@ pub struct PartSeen {
     pub is_unwatchable: bool,
     /// Its own time to be imported and set up.
     pub load_ms: u64,
-    pub registered: BTreeSet<Place>,
+    pub registered: BTreeSet<Callback>,
     /// Where the host called it.
-    pub entered: BTreeSet<Place>,
+    pub entered: BTreeSet<Callback>,
     pub bindings: BTreeSet<Binding>,
     /// By library that the host supplies: a file of another copy that ran.
     pub copies: BTreeMap<String, String>,
@@ -59,15 +59,15 @@ pub struct Binding {
 
 /// A function of a plugin's that the interface calls.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
-    pub kind: PlaceKind,
+pub struct Callback {
+    pub kind: CallbackKind,
     #[serde(default)]
     pub name: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum PlaceKind {
+pub enum CallbackKind {
     Import,
     Setup,
     Slot,
@@ -79,7 +79,7 @@ pub enum PlaceKind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trouble {
     /// Unset when it happened outside any watched call.
-    pub place: Option<Place>,
+    pub place: Option<Callback>,
     pub mishap: Mishap,
     pub screen: Screen,
 }
@@ -100,7 +100,7 @@ pub enum Mishap {
     Ended(String),
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Callback {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = format!("{:?}", self.kind).to_lowercase();
         formatter.write_str(format!("{kind} {}", self.name).trim_end())
@@ -108,23 +108,23 @@ impl fmt::Display for Place {
 }
 
 impl PartSeen {
-    pub fn names(&self, kind: PlaceKind) -> impl Iterator<Item = &String> {
+    pub fn names(&self, kind: CallbackKind) -> impl Iterator<Item = &String> {
         self.registered.iter().filter(move |place| place.kind == kind).map(|place| &place.name)
     }
 
-    pub fn has_entered(&self, kind: PlaceKind, name: &str) -> bool {
-        self.entered.contains(&Place { kind, name: name.to_owned() })
+    pub fn has_entered(&self, kind: CallbackKind, name: &str) -> bool {
+        self.entered.contains(&Callback { kind, name: name.to_owned() })
     }
 }
 
 impl TerminalSeen {
-    pub fn troubles_in(&self, kind: PlaceKind) -> impl Iterator<Item = &Trouble> {
+    pub fn troubles_in(&self, kind: CallbackKind) -> impl Iterator<Item = &Trouble> {
         self.troubles.iter().filter(move |trouble| trouble.place.as_ref().is_some_and(|place| place.kind == kind))
     }
 
     /// Whether the host called the plugin's setup, and that ended well.
     pub fn is_active(&self, plugin: &str) -> bool {
-        let was_set_up = self.parts.get(plugin).is_some_and(|part| part.has_entered(PlaceKind::Setup, ""));
-        was_set_up && self.troubles_in(PlaceKind::Setup).next().is_none()
+        let was_set_up = self.parts.get(plugin).is_some_and(|part| part.has_entered(CallbackKind::Setup, ""));
+        was_set_up && self.troubles_in(CallbackKind::Setup).next().is_none()
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::login::StoredLogin;
-use super::scenario::{Preparation, Step};
+use super::scenario::{Preparation, ScenarioStep};
 use super::service::Service;
 use super::steps::{StepKind, Steps};
 use super::vendor::VendorPlan;
@@ -46,7 +46,7 @@ pub enum Work {
     Visits,
     /// Run these steps in the first visit's project.
     Scenario {
-        steps: Vec<Step>,
+        steps: Vec<ScenarioStep>,
         fixture: Option<SupportFile>,
         git: bool,
         ask: Vec<String>,

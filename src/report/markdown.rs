@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::diff::{Change, Diff};
-use super::overview::{self, Outcome, Problem};
+use super::overview::{self, Grade, Problem};
 use super::quote::{block, code, prose};
 use super::reach::Reach;
 use super::{Inventory, Report, Suite, TrialRecord, wording};
@@ -60,12 +60,12 @@ fn fit(parts: Vec<String>, max_bytes: usize) -> String {
     if was_cut && CUT_NOTICE.len() <= max_bytes { page + CUT_NOTICE } else { page }
 }
 
-fn icon(outcome: Outcome) -> &'static str {
+fn icon(outcome: Grade) -> &'static str {
     match outcome {
-        Outcome::Failed => "❌",
-        Outcome::Warned => "⚠️",
-        Outcome::Passed => "✅",
-        Outcome::Untested => "➖",
+        Grade::Failed => "❌",
+        Grade::Warned => "⚠️",
+        Grade::Passed => "✅",
+        Grade::Untested => "➖",
     }
 }
 
@@ -79,7 +79,7 @@ fn heading(report: &Report) -> String {
             .join(", ");
     format!(
         "## {} lab-ci: {}\n\n{} · {scope} · sandbox {}",
-        icon(Outcome::of_run(report)),
+        icon(Grade::of_run(report)),
         overview::headline(report),
         overview::tally(report),
         code(&environment.sandbox),
@@ -218,7 +218,7 @@ fn notes(report: &Report) -> String {
 
 fn suite(suite: &Suite) -> String {
     let mut rows = suite.results.iter().map(|result| {
-        let outcome = Outcome::of(result);
+        let outcome = Grade::of(result);
         let [plugin, host] = [&result.plugin, &result.host].map(|it| code(it.as_deref().unwrap_or_default()));
         let reason = prose(result.notes.as_deref().unwrap_or_default());
         format!("| {} {} | {} | {plugin} | {host} | {reason} |", icon(outcome), outcome.word(), code(&result.id))

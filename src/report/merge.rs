@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::overview::Outcome;
+use super::overview::Grade;
 use super::{
     CheckResult, Counts, Coverage, Environment, Facts, Finding, IgnoreRecord, Requested, Status, Suite, SuiteMeta,
     Verdict,
@@ -129,7 +129,7 @@ fn suites(shards: &[Facts]) -> Vec<Suite> {
     let mut owners = HashMap::new();
     for (position, shard) in shards.iter().enumerate() {
         for (suite, result) in shard.results() {
-            let claim = (Outcome::of(result), position);
+            let claim = (Grade::of(result), position);
             owners.entry(key(suite, result)).and_modify(|owner| *owner = claim.min(*owner)).or_insert(claim);
         }
     }

@@ -34,37 +34,37 @@ pub fn tally(report: &Report) -> String {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
+pub enum Grade {
     Failed,
     Warned,
     Passed,
     Untested,
 }
 
-impl Outcome {
-    pub fn of(result: &CheckResult) -> Outcome {
+impl Grade {
+    pub fn of(result: &CheckResult) -> Grade {
         match result.status {
-            Status::Fail => Outcome::Failed,
-            Status::Pass if result.finding.is_some() => Outcome::Warned,
-            Status::Pass => Outcome::Passed,
-            Status::Skipped => Outcome::Untested,
+            Status::Fail => Grade::Failed,
+            Status::Pass if result.finding.is_some() => Grade::Warned,
+            Status::Pass => Grade::Passed,
+            Status::Skipped => Grade::Untested,
         }
     }
 
-    pub fn of_run(report: &Report) -> Outcome {
+    pub fn of_run(report: &Report) -> Grade {
         match report.verdict {
-            Verdict::Fail | Verdict::Error => Outcome::Failed,
-            Verdict::Pass if report.summary.warnings > 0 => Outcome::Warned,
-            Verdict::Pass => Outcome::Passed,
+            Verdict::Fail | Verdict::Error => Grade::Failed,
+            Verdict::Pass if report.summary.warnings > 0 => Grade::Warned,
+            Verdict::Pass => Grade::Passed,
         }
     }
 
     pub fn word(self) -> &'static str {
         match self {
-            Outcome::Failed => "failed",
-            Outcome::Warned => "warned",
-            Outcome::Passed => "passed",
-            Outcome::Untested => "skipped",
+            Grade::Failed => "failed",
+            Grade::Warned => "warned",
+            Grade::Passed => "passed",
+            Grade::Untested => "skipped",
         }
     }
 }
@@ -83,7 +83,7 @@ pub struct Row<'a> {
 
 /// The worst outcome among some results, and how many have it.
 pub struct Cell {
-    pub outcome: Outcome,
+    pub outcome: Grade,
     pub count: usize,
 }
 
@@ -99,7 +99,7 @@ pub const PACKAGE_COLUMN: &str = "Package";
 pub fn grid(report: &Report) -> Grid<'_> {
     let environment = &report.facts.environment;
     let results = || report.facts.results().map(|(_, result)| result);
-    let outcomes = results().map(|it| ((it.plugin.as_deref(), it.host.as_deref()), Outcome::of(it))).into_group_map();
+    let outcomes = results().map(|it| ((it.plugin.as_deref(), it.host.as_deref()), Grade::of(it))).into_group_map();
     let hosts: Vec<_> = (environment.hosts.iter().map(|it| Some(it.version.as_str())))
         .chain(results().map(|it| it.host.as_deref()))
         .unique()
@@ -107,7 +107,7 @@ pub fn grid(report: &Report) -> Grid<'_> {
         .collect();
     let cell = |plugin, host| {
         let outcomes = outcomes.get(&(plugin, host)).map_or(&[][..], Vec::as_slice);
-        let outcome = outcomes.iter().copied().min().unwrap_or(Outcome::Untested);
+        let outcome = outcomes.iter().copied().min().unwrap_or(Grade::Untested);
         Cell { outcome, count: outcomes.iter().filter(|it| **it == outcome).count() }
     };
     let rows = (environment.plugins.keys().map(|it| Some(it.as_str())))
@@ -125,7 +125,7 @@ pub fn is_advisory(report: &Report, host: &str) -> bool {
 
 /// One finding, however many hosts and suites showed it.
 pub struct Problem<'a> {
-    pub outcome: Outcome,
+    pub outcome: Grade,
     pub result: &'a CheckResult,
     pub finding: &'a Finding,
     pub hosts: Vec<&'a str>,
@@ -137,7 +137,7 @@ pub fn problems(report: &Report) -> Vec<Problem<'_>> {
     let mut problems = IndexMap::new();
     for (suite, result) in report.facts.results() {
         let Some(finding) = result.failure().or(result.warning()) else { continue };
-        let outcome = Outcome::of(result);
+        let outcome = Grade::of(result);
         let problem = problems
             .entry((outcome.word(), &result.id, &result.plugin, &finding.message))
             .or_insert(Problem { outcome, result, finding, hosts: Vec::new(), suites: Vec::new() });
@@ -243,6 +243,6 @@ mod tests {
         let elsewhere = CheckResult { host: Some("2.1.2".into()), ..failure.clone() };
         let report = samples::report(vec![samples::warned("runtime.a", "hm"), failure, elsewhere]);
         let seen: Vec<_> = problems(&report).into_iter().map(|it| (it.outcome, it.hosts)).collect();
-        assert_eq!(seen, [(Outcome::Failed, vec!["2.2.5", "2.1.2"]), (Outcome::Warned, vec!["2.2.5"])]);
+        assert_eq!(seen, [(Grade::Failed, vec!["2.2.5", "2.1.2"]), (Grade::Warned, vec!["2.2.5"])]);
     }
 }

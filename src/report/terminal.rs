@@ -5,7 +5,7 @@ use std::path::Path;
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
-use super::overview::{self, Outcome};
+use super::overview::{self, Grade};
 use super::reach::Reach;
 use super::{CheckResult, Excerpt, Finding, Report};
 use crate::text::{clip, one_line, printable};
@@ -13,12 +13,12 @@ use crate::text::{clip, one_line, printable};
 const BOLD: Style = Style::new().bold();
 const MARGIN: Style = AnsiColor::Blue.on_default().bold();
 
-fn colour(outcome: Outcome) -> Style {
+fn colour(outcome: Grade) -> Style {
     match outcome {
-        Outcome::Failed => AnsiColor::Red.on_default().bold(),
-        Outcome::Warned => AnsiColor::Yellow.on_default().bold(),
-        Outcome::Passed => AnsiColor::Green.on_default().bold(),
-        Outcome::Untested => Style::new().dimmed(),
+        Grade::Failed => AnsiColor::Red.on_default().bold(),
+        Grade::Warned => AnsiColor::Yellow.on_default().bold(),
+        Grade::Passed => AnsiColor::Green.on_default().bold(),
+        Grade::Untested => Style::new().dimmed(),
     }
 }
 
@@ -33,7 +33,7 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
         .filter(|(_, it)| !lab_errors.contains(&it.message))
         .sorted_by_key(|(it, _)| it.failure().is_some());
     let mut parts = findings.map(|(result, it)| finding(result, it, &|path| shown(&run_dir.join(path)))).collect_vec();
-    let red = colour(Outcome::Failed);
+    let red = colour(Grade::Failed);
     parts.extend(
         lab_errors.iter().map(|cause| format!("{red}error{red:#}: {}", printable(cause).replace('\n', "\n  "))),
     );
@@ -46,7 +46,7 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
     parts.extend(overview::listings(report).iter().map(listing));
     parts.push(grid(report));
     parts.push(reach(report));
-    let style = colour(Outcome::of_run(report));
+    let style = colour(Grade::of_run(report));
     parts.push(format!(
         "{style}{}{style:#}: {}\nReport: {}",
         overview::headline(report),
@@ -78,7 +78,7 @@ fn reach(report: &Report) -> String {
 }
 
 fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> String) -> String {
-    let (style, level) = (colour(Outcome::of(result)), if result.failure().is_some() { "error" } else { "warning" });
+    let (style, level) = (colour(Grade::of(result)), if result.failure().is_some() { "error" } else { "warning" });
     let host =
         result.host.as_ref().map(|it| format!("on OpenCode {it}{}", if finding.advisory { " (advisory)" } else { "" }));
     let subject = one_line(&result.plugin.iter().cloned().chain(host).join(" "));

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::Run;
-use super::supplies::Supplies;
+use super::supplier::SandboxSupplier;
 use crate::build::Built;
 use crate::host::DEFAULT_HOST;
 use crate::judge::results::build_log_path;
@@ -67,15 +67,15 @@ pub fn environment(run: &Run, run_id: &str, started_at: Timestamp) -> Environmen
 pub fn describe_work(
     facts: &mut Facts,
     run: &Run,
-    supplies: &Supplies,
+    supplier: &SandboxSupplier,
     built: &BTreeMap<String, Built>,
     judge: &Judge,
 ) {
-    let (environment, builder) = (&mut facts.environment, supplies.builder);
+    let (environment, builder) = (&mut facts.environment, supplier.builder);
     environment.sandbox = builder.sandboxes.name().to_owned();
     (environment.node_version, (environment.image, environment.image_id)) =
-        supplies.first_opened.get().cloned().unwrap_or_default();
-    let describe = |it: &Plugin| plugin(run.manifest, it, &built[it.name()], supplies.installed(it.name()));
+        supplier.first_opened.get().cloned().unwrap_or_default();
+    let describe = |it: &Plugin| plugin(run.manifest, it, &built[it.name()], supplier.installed(it.name()));
     environment.plugins = run.selection.plugins.iter().map(|it| (it.name().to_owned(), describe(it))).collect();
     facts.trials = judge.done().sorted_by_key(|it| it.start_ms).map(trial).collect();
     facts.notes = [run.manifest.warnings.clone(), builder.notes.lock().unwrap().clone()].concat();

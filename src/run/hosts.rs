@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::lane::{Lane, Switch};
 use super::progress::Progress;
-use super::supplies::{Sources, Supplies};
+use super::supplier::{SandboxSupplier, Sources};
 use super::{Engine, reuse};
 use crate::host::{Generation, HostVersion};
 use crate::manifest::Manifest;
@@ -23,9 +23,9 @@ pub struct Picked {
 }
 
 /// Imports each plugin in the newest host. Reading its text could not tell what a function call exports.
-pub fn pick(planner: &Planner, supplies: &Supplies) -> Result<Picked> {
+pub fn pick(planner: &Planner, supplier: &SandboxSupplier) -> Result<Picked> {
     let (switch, [v1, v2]) = (Switch::default(), [Generation::V1, Generation::V2].map(HostVersion::default_of));
-    let (mut lane, mut forms, mut reasons) = (Lane::new(supplies, &switch), BTreeMap::new(), Vec::new());
+    let (mut lane, mut forms, mut reasons) = (Lane::new(supplier, &switch), BTreeMap::new(), Vec::new());
     for (name, built) in planner.built {
         let survey =
             match (planner.entry(name, &Default::default()), planner.terminal_entry(name, &v2, &Default::default())) {
@@ -33,7 +33,7 @@ pub fn pick(planner: &Planner, supplies: &Supplies) -> Result<Picked> {
                 (None, Some(terminal)) => planner.terminal_survey(&v2, terminal),
                 (None, None) => continue,
             };
-        let seen = reuse::observe(&mut lane, supplies, &survey, supplies.builder.fresh_since)?;
+        let seen = reuse::observe(&mut lane, supplier, &survey, supplier.builder.fresh_since)?;
         let names_v1_sdk =
             built.packaging.source_package.all_dependencies().any(|(name, _)| name == v1.facts().sdk_package);
         let (given, reason) = match seen.forms {
@@ -58,10 +58,10 @@ pub fn pick(planner: &Planner, supplies: &Supplies) -> Result<Picked> {
 pub fn pick_for(manifest: &Manifest, engine: &Engine) -> Result<Picked> {
     let sources = Sources::read(manifest, &manifest.plugins.iter().collect_vec(), engine)?;
     let builder = engine.builder(manifest)?;
-    let supplies = Supplies::new(&sources, &builder, None);
-    let built = supplies.build(engine.jobs_in(&builder.sandboxes), &Progress::new())?;
+    let supplier = SandboxSupplier::new(&sources, &builder, None);
+    let built = supplier.build(engine.jobs_in(&builder.sandboxes), &Progress::new())?;
     for (name, built) in built {
         anyhow::ensure!(built.packaging.installable().is_some(), "{name} does not build; `lab-ci build` says why");
     }
-    pick(&Planner { manifest, built, support: &sources.support, forms: &BTreeMap::new() }, &supplies)
+    pick(&Planner { manifest, built, support: &sources.support, forms: &BTreeMap::new() }, &supplier)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::supplies::Supplies;
+use super::supplier::SandboxSupplier;
 use crate::host::HostVersion;
 use crate::interrupt;
 use crate::protocol::observation::Observation;
@@ -38,7 +38,7 @@ impl Switch {
 }
 
 pub struct Lane<'a> {
-    supplies: &'a Supplies<'a>,
+    supplier: &'a SandboxSupplier<'a>,
     switch: &'a Switch,
     open: Option<Open>,
 }
@@ -50,14 +50,14 @@ struct Open {
 }
 
 impl<'a> Lane<'a> {
-    pub fn new(supplies: &'a Supplies<'a>, switch: &'a Switch) -> Lane<'a> {
-        Lane { supplies, switch, open: None }
+    pub fn new(supplier: &'a SandboxSupplier<'a>, switch: &'a Switch) -> Lane<'a> {
+        Lane { supplier, switch, open: None }
     }
 
     pub fn open_for(&mut self, host: &HostVersion) -> Result<()> {
         if self.open.as_ref().is_none_or(|it| it.host != *host) {
             self.release()?;
-            let link = self.supplies.open(host)?;
+            let link = self.supplier.open(host)?;
             self.switch.wire(Some(link.process_id()))?;
             self.open = Some(Open { host: host.clone(), link, kept: BTreeSet::new() });
         }
@@ -67,7 +67,7 @@ impl<'a> Lane<'a> {
     /// Gives up a sound sandbox, which a later run may use.
     pub fn release(&mut self) -> Result<()> {
         self.switch.wire(None)?;
-        self.open.take().into_iter().for_each(|open| self.supplies.release(&open.host, open.link));
+        self.open.take().into_iter().for_each(|open| self.supplier.release(&open.host, open.link));
         Ok(())
     }
 
@@ -83,7 +83,7 @@ impl<'a> Lane<'a> {
         let Open { link, kept, .. } = self.open.as_mut().expect("just opened");
         for folder in trial.kept_folders() {
             if kept.insert(folder.clone()) {
-                self.supplies.send(link, &folder).with_context(|| {
+                self.supplier.send(link, &folder).with_context(|| {
                     format!("cannot install {folder}; LAB_WORK_TMPFS and LAB_MEMORY limit the room")
                 })?;
             }
@@ -113,7 +113,7 @@ impl<'a> Lane<'a> {
 
     fn attempt(&mut self, trial: &Trial) -> Result<Observation> {
         let Open { link, kept, .. } = self.open.as_mut().expect("it was furnished");
-        let mut helper = Helper { supplies: self.supplies, trial, containers: HashMap::new(), provider_requests: 0 };
+        let mut helper = Helper { supplier: self.supplier, trial, containers: HashMap::new(), provider_requests: 0 };
         link.send(&Request::Trial(Box::new(trial.clone())))?;
         loop {
             match link.receive(TRIAL_PATIENCE + trial.timeouts.extension.duration())? {
@@ -142,7 +142,7 @@ impl Drop for Lane<'_> {
 
 /// Does for one trial what it cannot do from inside.
 struct Helper<'a> {
-    supplies: &'a Supplies<'a>,
+    supplier: &'a SandboxSupplier<'a>,
     trial: &'a Trial,
     containers: HashMap<String, ServiceContainer>,
     provider_requests: usize,
@@ -161,7 +161,7 @@ impl Helper<'_> {
                     "a trial may send the provider {} requests",
                     Self::MOST_PROVIDER_REQUESTS
                 );
-                self.supplies
+                self.supplier
                     .provider
                     .context("this run is offline")?
                     .relay(request, self.trial.timeouts.online.duration())
@@ -171,7 +171,7 @@ impl Helper<'_> {
                     let declared =
                         self.trial.services.iter().find(|it| it.name == service).context("no such service")?;
                     self.containers
-                        .insert(service.clone(), self.supplies.builder.sandboxes.service_container(declared, link)?);
+                        .insert(service.clone(), self.supplier.builder.sandboxes.service_container(declared, link)?);
                 }
                 self.containers
                     .get_mut(&service)

@@ -13,7 +13,7 @@ mod reuse;
 mod schedule;
 mod sources;
 mod spares;
-pub mod supplies;
+pub mod supplier;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -27,7 +27,7 @@ use crate::build::{Builder, Built};
 use crate::evidence::{OutDir, Published, RunDir};
 use crate::exit::BadInput;
 use crate::host::{Generation, HostVersion};
-use crate::judge::results::{Place, Policy};
+use crate::judge::results::{FindingSource, Policy};
 use crate::judge::{Finished, Judge, Verdicts};
 use crate::manifest::{HostRequest, Manifest};
 use crate::plan::Planner;
@@ -41,7 +41,7 @@ pub use engine::Engine;
 use progress::Progress;
 use provider::Provider;
 use schedule::Lanes;
-use supplies::{Sources, Supplies};
+use supplier::{SandboxSupplier, Sources};
 
 pub struct Run<'a> {
     pub manifest: &'a Manifest,
@@ -149,17 +149,17 @@ impl Run<'_> {
         }
         watch.lap("sandbox");
 
-        let supplies = Supplies::new(sources, &builder, provider.and_then(|it| it.as_ref().ok()))
+        let supplier = SandboxSupplier::new(sources, &builder, provider.and_then(|it| it.as_ref().ok()))
             .with_spares(self.engine.spares.as_ref());
         let fresh_since = if self.isolate { SystemTime::now() } else { builder.fresh_since };
         std::thread::scope(|scope| {
             // They fetch the host and start while the plugins build.
-            let mut lanes = Lanes::start(scope, &supplies, jobs, first_host.as_ref(), fresh_since);
-            let built = supplies.build(jobs, progress)?;
+            let mut lanes = Lanes::start(scope, &supplier, jobs, first_host.as_ref(), fresh_since);
+            let built = supplier.build(jobs, progress)?;
             facts::keep_artifacts(built, run_dir.path())?;
             let planner =
                 Planner { manifest: self.manifest, built, support: &sources.support, forms: &BTreeMap::new() };
-            let picked = named.is_empty().then(|| hosts::pick(&planner, &supplies)).transpose()?;
+            let picked = named.is_empty().then(|| hosts::pick(&planner, &supplier)).transpose()?;
             let mut hosts = named.clone();
             if let Some(picked) = &picked {
                 let describe = |host: &HostVersion| HostInfo {
@@ -185,14 +185,14 @@ impl Run<'_> {
             watch.lap("trials");
 
             let verdicts =
-                judge.verdicts(&work, &|name| supplies.installed(name).map(|it| it.differences).unwrap_or_default());
-            facts::describe_work(facts, self, &supplies, built, &judge);
+                judge.verdicts(&work, &|name| supplier.installed(name).map(|it| it.differences).unwrap_or_default());
+            facts::describe_work(facts, self, &supplier, built, &judge);
             facts.v1_only = planner.forms.iter().filter(|(_, forms)| !forms.v2).map(|(name, _)| name.clone()).collect();
             facts.notes.extend(picked.as_ref().map(|picked| picked.reason.clone()));
             if self.selection.depth() == Depth::Full {
-                facts.coverage = built.keys().filter_map(|name| supplies.coverage(name, judge.done())).collect();
+                facts.coverage = built.keys().filter_map(|name| supplier.coverage(name, judge.done())).collect();
             }
-            self.apply(verdicts, outcome.is_ok(), &supplies, built, facts);
+            self.apply(verdicts, outcome.is_ok(), &supplier, built, facts);
             for finished in judge.done() {
                 facts.inventory.iter_mut().for_each(|inventory| gaps::close_with_scenario(inventory, finished));
                 observe(finished);
@@ -220,7 +220,7 @@ impl Run<'_> {
             is_whole: false,
             command: &self.command,
             started_at: facts.started_at,
-            locate: &|_, _, _| Place::default(),
+            locate: &|_, _, _| FindingSource::default(),
         }
     }
 
@@ -228,7 +228,7 @@ impl Run<'_> {
         &self,
         verdicts: Verdicts,
         all_trials_ran: bool,
-        supplies: &Supplies,
+        supplier: &SandboxSupplier,
         built: &BTreeMap<String, Built>,
         facts: &mut Facts,
     ) {
@@ -242,7 +242,7 @@ impl Run<'_> {
             && facts.lab_errors.is_empty();
         let policy = Policy {
             is_whole,
-            locate: &|plugin, issue, is_of_packaging| supplies.locate(plugin, issue, is_of_packaging),
+            locate: &|plugin, issue, is_of_packaging| supplier.locate(plugin, issue, is_of_packaging),
             ..self.policy(built, facts)
         };
         (facts.suites, facts.ignores) = policy.apply(verdicts.rows);

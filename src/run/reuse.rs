@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::lane::Lane;
-use super::supplies::Supplies;
+use super::supplier::SandboxSupplier;
 use crate::cache::Shelf;
 use crate::judge::control;
 use crate::plan::Planned;
@@ -15,13 +15,18 @@ use crate::protocol::observation::Observation;
 use crate::protocol::trial::Depth;
 
 /// Runs the trial, unless an observation of it that is no older than `since` serves.
-pub fn observe(lane: &mut Lane, supplies: &Supplies, planned: &Planned, since: SystemTime) -> Result<Observation> {
-    let (trial, builder) = (&planned.trial, supplies.builder);
+pub fn observe(
+    lane: &mut Lane,
+    supplier: &SandboxSupplier,
+    planned: &Planned,
+    since: SystemTime,
+) -> Result<Observation> {
+    let (trial, builder) = (&planned.trial, supplier.builder);
     let depth = trial.visits[0].depth;
     if !planned.is_control() && depth != Depth::Survey {
         return lane.run(trial);
     }
-    let plugins: Vec<_> = trial.plugins().map(|plugin| supplies.digests(&plugin.name)).collect();
+    let plugins: Vec<_> = trial.plugins().map(|plugin| supplier.digests(&plugin.name)).collect();
     // The host puts the date in its system text.
     let today = jiff::Timestamp::now().strftime("%F").to_string();
     let sandbox = (builder.sandboxes.name(), builder.sandboxes.toolchain(), builder.sandboxes.arch());

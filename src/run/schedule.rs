@@ -14,7 +14,7 @@ use super::announcer::Announcer;
 use super::lane::{Lane, Switch};
 use super::progress::{Progress, Task};
 use super::reuse;
-use super::supplies::Supplies;
+use super::supplier::SandboxSupplier;
 use crate::host::HostVersion;
 use crate::judge::{Finished, Judge, Standing};
 use crate::plan::Planned;
@@ -37,7 +37,7 @@ struct Worker {
 impl Lanes {
     pub fn start<'s>(
         scope: &'s Scope<'s, '_>,
-        supplies: &'s Supplies<'s>,
+        supplier: &'s SandboxSupplier<'s>,
         count: usize,
         first_host: Option<&'s HostVersion>,
         fresh_since: SystemTime,
@@ -48,12 +48,12 @@ impl Lanes {
                 (mpsc::channel::<Planned>(), Arc::<Switch>::default(), observed.clone());
             let own_switch = switch.clone();
             scope.spawn(move || {
-                let mut lane = Lane::new(supplies, &own_switch);
+                let mut lane = Lane::new(supplier, &own_switch);
                 // Every run has a plugin and a control. More lanes start when there is work for them.
                 let mut failure = first_host.filter(|_| index < 2).and_then(|host| lane.open_for(host).err());
                 for planned in queue {
                     let early = failure.take().filter(|_| Some(&planned.trial.host) == first_host);
-                    let observe = || reuse::observe(&mut lane, supplies, &planned, fresh_since);
+                    let observe = || reuse::observe(&mut lane, supplier, &planned, fresh_since);
                     let _ = observed.send((index, early.map_or_else(observe, Err)));
                 }
                 let _ = lane.release();

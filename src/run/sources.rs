@@ -5,10 +5,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::supplies::Supplies;
+use super::supplier::SandboxSupplier;
 use crate::checks::Issue;
 use crate::judge::Finished;
-use crate::judge::results::Place;
+use crate::judge::results::FindingSource;
 use crate::probes::{self, place};
 use crate::protocol::paths;
 use crate::report::{Coverage, Excerpt, Location, Unprobed};
@@ -18,7 +18,7 @@ use crate::stage::secrets::{self, is_sample_path};
 const CONTEXT: usize = 2;
 const WIDEST: usize = 160;
 
-impl Supplies<'_> {
+impl SandboxSupplier<'_> {
     /// The place on disk and the text of a file of the package, if the author's folder has one of that name.
     pub(super) fn authors_file(&self, plugin: &str, packed: &str) -> Option<(String, String)> {
         let (declared, staged) = self.staged(plugin)?;
@@ -27,11 +27,11 @@ impl Supplies<'_> {
         Some((staged.tree.root.join(inside).display().to_string(), staged.tree.text(inside)?))
     }
 
-    pub fn locate(&self, plugin: &str, issue: &Issue, is_of_packaging: bool) -> Place {
+    pub fn locate(&self, plugin: &str, issue: &Issue, is_of_packaging: bool) -> FindingSource {
         if is_of_packaging {
             return self.locate_in_package(plugin, issue.spot.as_ref());
         }
-        let Some(place) = self.place_of(plugin, issue) else { return Place::default() };
+        let Some(place) = self.place_of(plugin, issue) else { return FindingSource::default() };
         // A built file's lines are not those of whatever the source holds under that name.
         let is_same = |text: &str| {
             place.text.as_ref().is_none_or(|packed| {
@@ -41,13 +41,13 @@ impl Supplies<'_> {
         let (file, text) = self.authors_file(plugin, &place.path).filter(|(_, text)| is_same(text)).unzip();
         // A source map may name a file that was not packed.
         let quoted = text.as_ref().or(place.text.as_ref()).and_then(|text| excerpt(&place, text));
-        Place {
+        FindingSource {
             location: file.map(|file| Location { file, line: place.line }),
             excerpt: quoted.or_else(|| Some(Excerpt::without_text(&place.path, place.line))),
         }
     }
 
-    fn place_of(&self, plugin: &str, issue: &Issue) -> Option<place::Place> {
+    fn place_of(&self, plugin: &str, issue: &Issue) -> Option<place::SourcePosition> {
         let tarball = self.tarball(plugin).filter(|_| !issue.frames.is_empty())?;
         let root = format!("{}/", paths::installed_package(plugin, &tarball.package.name));
         let copy = self.probed_if_made(plugin).and_then(|copy| copy.as_ref().ok());
@@ -88,7 +88,7 @@ impl Supplies<'_> {
     }
 }
 
-pub(super) fn excerpt(place: &place::Place, text: &str) -> Option<Excerpt> {
+pub(super) fn excerpt(place: &place::SourcePosition, text: &str) -> Option<Excerpt> {
     let (line, column) = ((place.line as usize).checked_sub(1)?, (place.column as usize).saturating_sub(1));
     let own = text.lines().nth(line)?;
     // Masking cannot tell a secret that spans lines, or that is cut off.

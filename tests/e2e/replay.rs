@@ -14,7 +14,7 @@ use lab_ci::build::Built;
 use lab_ci::build::packaging::Packaging;
 use lab_ci::checks::registry;
 use lab_ci::host::HostVersion;
-use lab_ci::judge::results::{Place, Policy};
+use lab_ci::judge::results::{FindingSource, Policy};
 use lab_ci::judge::{Finished, Judge};
 use lab_ci::manifest::{Manifest, Plugin, Source};
 use lab_ci::package_json::PackageJson;
@@ -129,7 +129,7 @@ fn replay(batch: &Batch, recording: &Recording) -> (Vec<Suite>, Vec<String>) {
         is_whole: false,
         command: "lab-ci run",
         started_at: Default::default(),
-        locate: &|_, _, _| Place::default(),
+        locate: &|_, _, _| FindingSource::default(),
     };
     (policy.apply(rows).0, asked)
 }

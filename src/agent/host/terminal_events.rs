@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::protocol::inside::Forms;
 use crate::protocol::screen::Size;
-use crate::protocol::terminal::{Binding, Place};
+use crate::protocol::terminal::{Binding, Callback};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -40,10 +40,10 @@ pub enum TerminalEvent {
 pub enum PartEvent {
     Imported { id: Option<String>, forms: Forms },
     Unwatchable,
-    Registered { place: Place },
+    Registered { place: Callback },
     Bound(Binding),
-    Entered { place: Place },
-    Left { place: Place, took_ms: u64 },
-    Failed { place: Place, error: String, lacks_data: bool },
+    Entered { place: Callback },
+    Left { place: Callback, took_ms: u64 },
+    Failed { place: Callback, error: String, lacks_data: bool },
     Copy { library: String, file: String },
 }

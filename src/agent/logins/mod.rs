@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::made_up;
-use super::server::{Api, Host, Outcome};
+use super::server::{Api, Host, HostResult};
 use crate::host::Generation;
 use crate::protocol::JsonObject;
 use crate::protocol::paths::SAMPLE;
@@ -74,18 +74,25 @@ pub struct ListedModel {
 }
 
 pub trait Logins: Sync {
-    fn methods(&self, api: &Api, provider: &str) -> Outcome<Vec<Method>>;
-    fn enter_key(&self, host: &Host, api: &Api, provider: &str, method: &Method, key: &str) -> Outcome<()>;
-    fn start(&self, api: &Api, provider: &str, method: &Method) -> Outcome<Started>;
+    fn methods(&self, api: &Api, provider: &str) -> HostResult<Vec<Method>>;
+    fn enter_key(&self, host: &Host, api: &Api, provider: &str, method: &Method, key: &str) -> HostResult<()>;
+    fn start(&self, api: &Api, provider: &str, method: &Method) -> HostResult<Started>;
     /// Returns when the login has ended.
-    fn finish(&self, api: &Api, provider: &str, method: &Method, started: &Started, code: Option<&str>) -> Outcome<()>;
+    fn finish(
+        &self,
+        api: &Api,
+        provider: &str,
+        method: &Method,
+        started: &Started,
+        code: Option<&str>,
+    ) -> HostResult<()>;
     fn stored(&self, api: &Api, provider: &str) -> Option<Credential>;
     /// Otherwise the project must be opened again after a login, as the terminal interface does.
     fn applies_at_once(&self) -> bool;
-    fn store(&self, api: &Api, provider: &str, credential: &Credential) -> Outcome<()>;
-    fn forget(&self, api: &Api, provider: &str) -> Outcome<()>;
+    fn store(&self, api: &Api, provider: &str, credential: &Credential) -> HostResult<()>;
+    fn forget(&self, api: &Api, provider: &str) -> HostResult<()>;
     /// Those that a login to `provider` serves.
-    fn models(&self, api: &Api, provider: &str) -> Outcome<Vec<ListedModel>>;
+    fn models(&self, api: &Api, provider: &str) -> HostResult<Vec<ListedModel>>;
 }
 
 pub fn of(generation: Generation) -> &'static dyn Logins {
@@ -105,7 +112,7 @@ pub enum Paste {
 
 impl dyn Logins {
     /// Starts an OAuth method, and does the user's part: pastes the code, or follows the redirect that carries it.
-    pub fn authorize(&self, api: &Api, provider: &str, method: &Method, code: &str, paste: Paste) -> Outcome<()> {
+    pub fn authorize(&self, api: &Api, provider: &str, method: &Method, code: &str, paste: Paste) -> HostResult<()> {
         let started = self.start(api, provider, method)?;
         let redirect = Redirect::after(&started.url, code);
         if started.mode == "code" {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Credential, ListedMethod, ListedModel, Logins, Method, Started, needs_address, segment};
 use crate::agent::host::reports;
 use crate::agent::processes::wait_for;
-use crate::agent::server::{Api, Host, Outcome};
+use crate::agent::server::{Api, Host, HostResult};
 use crate::agent::{files, json};
 use crate::protocol::JsonObject;
 use crate::protocol::observation::Ending;
@@ -51,7 +51,7 @@ struct Capabilities {
 }
 
 impl Logins for V1 {
-    fn methods(&self, api: &Api, provider: &str) -> Outcome<Vec<Method>> {
+    fn methods(&self, api: &Api, provider: &str) -> HostResult<Vec<Method>> {
         let listed =
             api.get::<BTreeMap<String, Vec<ListedMethod>>>("/provider/auth")?.remove(provider).unwrap_or_default();
         let method = |(index, listed): (usize, ListedMethod)| {
@@ -61,7 +61,7 @@ impl Logins for V1 {
         Ok(listed.into_iter().enumerate().map(method).collect())
     }
 
-    fn enter_key(&self, host: &Host, api: &Api, provider: &str, method: &Method, key: &str) -> Outcome<()> {
+    fn enter_key(&self, host: &Host, api: &Api, provider: &str, method: &Method, key: &str) -> HostResult<()> {
         let (mut credential, mut metadata) = (Credential::of_key(key), method.answers.clone());
         // Only `opencode auth login` calls a key method's `authorize`, so the recorder does in its place.
         if host.reports(|reports| reports.key_checks.contains(&(provider.to_owned(), method.name.clone()))) {
@@ -79,14 +79,14 @@ impl Logins for V1 {
         self.store(api, provider, &credential)
     }
 
-    fn start(&self, api: &Api, provider: &str, method: &Method) -> Outcome<Started> {
+    fn start(&self, api: &Api, provider: &str, method: &Method) -> HostResult<Started> {
         api.post(
             &format!("/provider/{}/oauth/authorize", segment(provider)),
             json!({ "method": method.index, "inputs": method.answers }),
         )
     }
 
-    fn finish(&self, api: &Api, provider: &str, method: &Method, _: &Started, code: Option<&str>) -> Outcome<()> {
+    fn finish(&self, api: &Api, provider: &str, method: &Method, _: &Started, code: Option<&str>) -> HostResult<()> {
         let mut body = json!({ "method": method.index });
         if let Some(code) = code {
             body["code"] = code.into();
@@ -103,7 +103,7 @@ impl Logins for V1 {
         false
     }
 
-    fn store(&self, api: &Api, provider: &str, credential: &Credential) -> Outcome<()> {
+    fn store(&self, api: &Api, provider: &str, credential: &Credential) -> HostResult<()> {
         let mut credential = credential.clone();
         credential.rest.shift_remove("methodID");
         if credential.key.is_some() {
@@ -112,11 +112,11 @@ impl Logins for V1 {
         api.call::<IgnoredAny>("PUT", &format!("/auth/{}", segment(provider)), Some(json!(credential))).map(drop)
     }
 
-    fn forget(&self, api: &Api, provider: &str) -> Outcome<()> {
+    fn forget(&self, api: &Api, provider: &str) -> HostResult<()> {
         api.call::<IgnoredAny>("DELETE", &format!("/auth/{}", segment(provider)), None).map(drop)
     }
 
-    fn models(&self, api: &Api, provider: &str) -> Outcome<Vec<ListedModel>> {
+    fn models(&self, api: &Api, provider: &str) -> HostResult<Vec<ListedModel>> {
         let all = api.get::<Providers>("/config/providers")?.providers;
         let Some(listed) = all.into_iter().find(|listed| listed.id == provider) else { return Ok(Vec::new()) };
         let has_base = listed.options.get("baseURL").and_then(Value::as_str).is_some_and(|url| !url.is_empty());

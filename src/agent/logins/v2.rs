@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Credential, ListedMethod, ListedModel, Logins, Method, Started, needs_address, segment};
 use crate::agent::processes::wait_for;
-use crate::agent::server::{Api, Host, Outcome, is_absent};
+use crate::agent::server::{Api, Host, HostResult, is_absent};
 use crate::protocol::observation::Ending;
 
 pub struct V2;
@@ -66,13 +66,13 @@ fn integration(id: &str) -> String {
     format!("/api/integration/{}", segment(id))
 }
 
-fn credentials(api: &Api, provider: &str) -> Outcome<Vec<Stored>> {
+fn credentials(api: &Api, provider: &str) -> HostResult<Vec<Stored>> {
     let all = api.get::<Data<Vec<Stored>>>("/api/credential")?.data;
     Ok(all.into_iter().filter(|stored| stored.integration == provider).collect())
 }
 
 impl Logins for V2 {
-    fn methods(&self, api: &Api, provider: &str) -> Outcome<Vec<Method>> {
+    fn methods(&self, api: &Api, provider: &str) -> HostResult<Vec<Method>> {
         let found = api.get::<Data<Option<Integration>>>(&integration(provider));
         if is_absent(&found) {
             return Ok(Vec::new());
@@ -84,16 +84,16 @@ impl Logins for V2 {
         Ok(found?.data.into_iter().flat_map(|found| found.methods).enumerate().map(method).collect())
     }
 
-    fn enter_key(&self, _: &Host, api: &Api, provider: &str, method: &Method, key: &str) -> Outcome<()> {
+    fn enter_key(&self, _: &Host, api: &Api, provider: &str, method: &Method, key: &str) -> HostResult<()> {
         api.send(&format!("{}/connect/key", integration(provider)), json!({ "key": key, "answer": method.answers }))
     }
 
-    fn start(&self, api: &Api, provider: &str, method: &Method) -> Outcome<Started> {
+    fn start(&self, api: &Api, provider: &str, method: &Method) -> HostResult<Started> {
         let body = json!({ "methodID": method.name, "answer": method.answers });
         Ok(api.post::<Data<Started>>(&format!("{}/connect/oauth", integration(provider)), body)?.data)
     }
 
-    fn finish(&self, api: &Api, provider: &str, _: &Method, started: &Started, code: Option<&str>) -> Outcome<()> {
+    fn finish(&self, api: &Api, provider: &str, _: &Method, started: &Started, code: Option<&str>) -> HostResult<()> {
         let attempt = format!("{}/connect/oauth/{}", integration(provider), segment(&started.attempt));
         if let Some(code) = code {
             api.send(&format!("{attempt}/complete"), json!({ "code": code }))?;
@@ -118,19 +118,19 @@ impl Logins for V2 {
         true
     }
 
-    fn store(&self, api: &Api, provider: &str, credential: &Credential) -> Outcome<()> {
+    fn store(&self, api: &Api, provider: &str, credential: &Credential) -> HostResult<()> {
         self.forget(api, provider)?;
         api.send("/api/credential", json!({ "integrationID": provider, "value": credential }))
     }
 
-    fn forget(&self, api: &Api, provider: &str) -> Outcome<()> {
+    fn forget(&self, api: &Api, provider: &str) -> HostResult<()> {
         let remove = |stored: &Stored| {
             api.call::<IgnoredAny>("DELETE", &format!("/api/credential/{}", segment(&stored.id)), None)
         };
         credentials(api, provider)?.iter().try_for_each(|stored| remove(stored).map(drop))
     }
 
-    fn models(&self, api: &Api, provider: &str) -> Outcome<Vec<ListedModel>> {
+    fn models(&self, api: &Api, provider: &str) -> HostResult<Vec<ListedModel>> {
         let models = api.get::<Data<Vec<Listed>>>("/api/model")?.data;
         let mut served = api.get::<Data<Vec<Listed>>>("/api/provider")?.data;
         served.retain(|listed| listed.id == provider || listed.integration.as_deref() == Some(provider));

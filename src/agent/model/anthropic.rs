@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::wire::{Answer, ChatRequest, Message, ToolCall, ToolOffer, Utterance, WireFormat};
+use super::wire::{ChatRequest, Message, ModelAnswer, ToolCall, ToolOffer, Utterance, WireFormat};
 use super::{event_stream, refusal};
 use crate::agent::web::{self, Response};
 use crate::protocol::JsonObject;
@@ -114,7 +114,7 @@ impl WireFormat for Anthropic {
         })
     }
 
-    fn write(&self, Answer { utterance, input_tokens }: Answer, streams: bool) -> Option<Response> {
+    fn write(&self, ModelAnswer { utterance, input_tokens }: ModelAnswer, streams: bool) -> Option<Response> {
         let (blocks, reason) = match utterance {
             Utterance::Text(text) => (vec![text_block(&text)], Some("end_turn")),
             Utterance::Calls(calls) => (calls.into_iter().map(call_block).collect(), Some("tool_use")),

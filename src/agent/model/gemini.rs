@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::wire::{Answer, ChatRequest, Message, ToolCall, ToolOffer, Utterance, WireFormat};
+use super::wire::{ChatRequest, Message, ModelAnswer, ToolCall, ToolOffer, Utterance, WireFormat};
 use super::{event_stream, refusal};
 use crate::agent::web::{self, Response};
 use crate::pattern;
@@ -100,7 +100,7 @@ impl WireFormat for Gemini {
         })
     }
 
-    fn write(&self, Answer { utterance, input_tokens }: Answer, streams: bool) -> Option<Response> {
+    fn write(&self, ModelAnswer { utterance, input_tokens }: ModelAnswer, streams: bool) -> Option<Response> {
         let call =
             |ToolCall { id, name, arguments }| json!({ "functionCall": { "id": id, "name": name, "args": arguments } });
         let (parts, ends) = match utterance {

@@ -26,7 +26,7 @@ use crate::protocol::steps::MOST_NUDGES;
 use crate::protocol::trial::UNSCRIPTED;
 use crate::protocol::{Help, JsonObject};
 use heard::Heard;
-use wire::{Answer, ChatRequest, Label, Utterance, WireFormat};
+use wire::{ChatRequest, Label, ModelAnswer, Utterance, WireFormat};
 
 /// Below the ephemeral range, so no socket of the host's takes it.
 pub const ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 29400));
@@ -45,7 +45,7 @@ static FORMATS: &[&dyn WireFormat] = &[
 ];
 
 /// Is given each request of a session's turn; dropping the sender leaves the answer to the model.
-pub type Director = Box<dyn Fn(ChatRequest, oneshot::Sender<Answer>) + Send>;
+pub type Director = Box<dyn Fn(ChatRequest, oneshot::Sender<ModelAnswer>) + Send>;
 
 pub struct Model {
     pub heard: Mutex<Heard>,
@@ -105,7 +105,7 @@ impl Model {
     }
 
     /// Records the request, and gives the answer of its session's script.
-    pub async fn answer(&self, request: ChatRequest) -> Answer {
+    pub async fn answer(&self, request: ChatRequest) -> ModelAnswer {
         let ((say, said), stage) = (oneshot::channel(), self.journal.lock().stage.clone());
         let unscripted = {
             let mut sessions = self.sessions.lock().unwrap();

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::wire::{Answer, ChatRequest, Message, ToolCall, ToolOffer, Utterance, WireFormat};
+use super::wire::{ChatRequest, Message, ModelAnswer, ToolCall, ToolOffer, Utterance, WireFormat};
 use super::{event_stream, refusal};
 use crate::agent::web::{self, Response};
 use crate::protocol::JsonObject;
@@ -73,7 +73,7 @@ impl WireFormat for OpenAiChat {
         })
     }
 
-    fn write(&self, Answer { utterance, input_tokens }: Answer, streams: bool) -> Option<Response> {
+    fn write(&self, ModelAnswer { utterance, input_tokens }: ModelAnswer, streams: bool) -> Option<Response> {
         let chunk = |key: &str, content: Value, reason: Option<&str>| {
             let mut chunk = json!({ "id": "lab", "created": 0, "model": super::MODEL });
             chunk["choices"] = json!([{ "index": 0, key: content, "finish_reason": reason }]);

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::wire::{Answer, ChatRequest, Message, ToolCall, ToolOffer, Utterance, WireFormat};
+use super::wire::{ChatRequest, Message, ModelAnswer, ToolCall, ToolOffer, Utterance, WireFormat};
 use super::{event_stream, refusal};
 use crate::agent::web::{self, Response};
 use crate::protocol::JsonObject;
@@ -74,7 +74,7 @@ impl WireFormat for OpenAiResponses {
         Some(ChatRequest { model: request.model, messages, tools, streams, ..ChatRequest::default() })
     }
 
-    fn write(&self, Answer { utterance, input_tokens }: Answer, streams: bool) -> Option<Response> {
+    fn write(&self, ModelAnswer { utterance, input_tokens }: ModelAnswer, streams: bool) -> Option<Response> {
         let (items, ends) = match utterance {
             Utterance::Text(text) => (vec![text_item(&text)], true),
             Utterance::Calls(calls) => (calls.into_iter().map(call_item).collect(), true),

@@ -12,7 +12,7 @@ use crate::protocol::requests::{Purpose, Role};
 pub trait WireFormat: Sync {
     /// `None` unless the request has this format's shape.
     fn read(&self, path: &str, body: &JsonObject) -> Option<ChatRequest>;
-    fn write(&self, answer: Answer, streams: bool) -> Option<Response>;
+    fn write(&self, answer: ModelAnswer, streams: bool) -> Option<Response>;
 }
 
 #[derive(Clone, Default)]
@@ -55,7 +55,7 @@ pub struct ToolOffer {
     pub parameters: Option<Value>,
 }
 
-pub struct Answer {
+pub struct ModelAnswer {
     pub utterance: Utterance,
     /// What the provider says that the request cost.
     pub input_tokens: u64,
@@ -76,9 +76,9 @@ pub struct ToolCall {
     pub arguments: Value,
 }
 
-impl From<Utterance> for Answer {
-    fn from(utterance: Utterance) -> Answer {
-        Answer { utterance, input_tokens: 1000 }
+impl From<Utterance> for ModelAnswer {
+    fn from(utterance: Utterance) -> ModelAnswer {
+        ModelAnswer { utterance, input_tokens: 1000 }
     }
 }
 

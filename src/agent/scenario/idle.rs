@@ -13,14 +13,14 @@ use crate::manifest::suggestion;
 use crate::protocol::inside::Toast;
 use crate::protocol::login::StoredLogin;
 use crate::protocol::observation::{Kind, Registered};
-use crate::protocol::scenario::{Expect, Step};
+use crate::protocol::scenario::{Expect, ScenarioStep};
 use crate::protocol::trial::{PluginEntry, Trial};
 use crate::{pattern, probes};
 
 /// What a scenario's names are held against. A plugin may have switched a thing off, so its own word for it counts too.
 pub struct Names<'a> {
     trial: &'a Trial,
-    steps: &'a [Step],
+    steps: &'a [ScenarioStep],
     logins: &'a [StoredLogin],
     /// Of the plugins' own scripts.
     words: OnceCell<BTreeSet<String>>,
@@ -28,12 +28,12 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(trial: &'a Trial, steps: &'a [Step], logins: &'a [StoredLogin]) -> Names<'a> {
+    pub fn new(trial: &'a Trial, steps: &'a [ScenarioStep], logins: &'a [StoredLogin]) -> Names<'a> {
         Names { trial, steps, logins, words: OnceCell::new(), events: OnceCell::new() }
     }
 
     /// A sentence for each. `registered` is what the host has had so far, and `project` is unset if none is running.
-    pub fn idle_in(&self, step: &Step, registered: &[Registered], project: Option<&Project>) -> Vec<String> {
+    pub fn idle_in(&self, step: &ScenarioStep, registered: &[Registered], project: Option<&Project>) -> Vec<String> {
         let Some(expect) = &step.expect else { return Vec::new() };
         let mut all = Vec::from_iter(self.toast(expect));
         all.extend(self.providers(expect, registered));
@@ -71,7 +71,7 @@ impl<'a> Names<'a> {
     }
 
     /// The host's own refusal of an unknown command is an error too.
-    fn command(&self, step: &Step, expect: &Expect, project: &Project) -> Option<String> {
+    fn command(&self, step: &ScenarioStep, expect: &Expect, project: &Project) -> Option<String> {
         let ((name, _), error) = (step.command.as_ref()?.name_and_arguments(), expect.error.as_ref()?);
         let commands = project.dialect.list(&project.api, Kind::Command).ok()?;
         let skills = project.dialect.list(&project.api, Kind::Skill).unwrap_or_default();

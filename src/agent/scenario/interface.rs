@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::matching::{counted, holds, text, unmet};
 use crate::agent::journal::EventLog;
-use crate::agent::server::{Outcome, Project};
+use crate::agent::server::{HostResult, Project};
 use crate::protocol::inside::Toast;
 use crate::protocol::observation::{Kind, Unmet};
 use crate::protocol::scenario::{EventMatch, Expect, ListMatch, TextMatch};
@@ -63,7 +63,7 @@ fn messages_unmet(wanted: &TextMatch, project: &Project, session: Option<&str>) 
     }
 }
 
-fn list_unmet(noun: &str, wanted: &ListMatch, names: Outcome<Vec<String>>) -> Vec<Unmet> {
+fn list_unmet(noun: &str, wanted: &ListMatch, names: HostResult<Vec<String>>) -> Vec<Unmet> {
     let names = match names {
         Ok(names) => names,
         Err(ending) => {

@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use crate::agent::logins::{Credential, Logins, Method, MethodKind, Paste};
 use crate::agent::made_up;
-use crate::agent::server::{Host, Outcome, Project};
+use crate::agent::server::{Host, HostResult, Project};
 use crate::protocol::login::{Login, StoredLogin};
 use crate::protocol::observation::Ending;
 
 /// For a project that is open. The plugins then start again, as they would for a user who logged in yesterday.
-pub fn store(logins: &dyn Logins, host: &Host, project: &Project, stored: &[StoredLogin]) -> Outcome<()> {
+pub fn store(logins: &dyn Logins, host: &Host, project: &Project, stored: &[StoredLogin]) -> HostResult<()> {
     for StoredLogin { provider, key, token } in stored {
         let credential = match token {
             None => Credential::of_key(key.as_deref().unwrap_or_default()),
@@ -30,7 +30,7 @@ pub fn find_method(
     provider: &str,
     name: Option<&str>,
     kind: MethodKind,
-) -> Outcome<Method> {
+) -> HostResult<Method> {
     let all = logins.methods(&project.api, provider)?;
     let fits = |method: &&Method| name.map_or(method.kind == kind, |name| method.name == name || method.label == name);
     all.iter().find(fits).cloned().ok_or_else(|| {
@@ -45,7 +45,7 @@ pub fn log_in(
     project: &Project,
     login: &Login,
     mut method: Method,
-) -> Outcome<()> {
+) -> HostResult<()> {
     method.answers.extend(login.answers.clone());
     if method.kind == MethodKind::Key {
         logins.enter_key(host, &project.api, &login.provider, &method, login.key.as_deref().unwrap_or(made_up::KEY))?;
@@ -65,7 +65,7 @@ pub fn log_in(
     }
 }
 
-fn close(host: &Host, project: &Project) -> Outcome<()> {
+fn close(host: &Host, project: &Project) -> HostResult<()> {
     host.events.disposed.lock().unwrap().clear();
     project.dialect.dispose(host, &project.api)
 }

@@ -28,7 +28,7 @@ use super::surroundings::Surroundings;
 use super::{script, visits};
 use crate::protocol::login::{Login, StoredLogin};
 use crate::protocol::observation::{Attempt, Ending, PluginState, Stage, StepSeen, Unmet};
-use crate::protocol::scenario::{Answer, Preparation, Step};
+use crate::protocol::scenario::{PermissionAnswer, Preparation, ScenarioStep};
 use crate::protocol::service::Receipts;
 use crate::protocol::{Script, paths};
 use expect::{Happened, Scene};
@@ -56,14 +56,19 @@ struct Runner<'a, 's> {
 /// The index of its project, and its name.
 type SessionKey = (usize, Option<String>);
 
-fn session_key(step: &Step) -> SessionKey {
+fn session_key(step: &ScenarioStep) -> SessionKey {
     (step.project_index(), step.session.clone())
 }
 
-pub fn run(steps: &[Step], preparation: &Preparation, stored: &[StoredLogin], around: &mut Surroundings) -> Result<()> {
+pub fn run(
+    steps: &[ScenarioStep],
+    preparation: &Preparation,
+    stored: &[StoredLogin],
+    around: &mut Surroundings,
+) -> Result<()> {
     preparation::prepare(preparation, &mut around.env)?;
     let journal = around.journal.clone();
-    let needs_terminal = steps.iter().any(Step::needs_terminal);
+    let needs_terminal = steps.iter().any(ScenarioStep::needs_terminal);
     if needs_terminal {
         terminal_settings::lay_out_watched(around.trial)?;
     }
@@ -184,7 +189,7 @@ impl Runner<'_, '_> {
     }
 
     /// An error means that the step could not be done at all.
-    fn act(&mut self, step: &Step) -> Result<Happened, String> {
+    fn act(&mut self, step: &ScenarioStep) -> Result<Happened, String> {
         if let Some(service) = &step.service {
             self.around.services.apply(&service.name, service.action).map_err(|error| format!("{error:#}"))?;
         } else if let Some(command) = &step.shell {
@@ -236,7 +241,7 @@ impl Runner<'_, '_> {
     }
 
     /// What a user would have read.
-    fn said(&self, step: &Step, happened: &Happened) -> Option<String> {
+    fn said(&self, step: &ScenarioStep, happened: &Happened) -> Option<String> {
         if step.command.is_none() {
             return happened.result.clone();
         }
@@ -262,7 +267,7 @@ impl Runner<'_, '_> {
         })
     }
 
-    fn converse(&mut self, step: &Step) -> Result<Happened, String> {
+    fn converse(&mut self, step: &ScenarioStep) -> Result<Happened, String> {
         let (host, project) =
             (self.host.as_ref().expect("the host was started"), &self.projects[&step.project_index()]);
         let speaker = self.speakers.entry(session_key(step)).or_insert_with(|| {
@@ -314,7 +319,7 @@ impl Runner<'_, '_> {
         Ok(happened)
     }
 
-    fn await_expectations(&self, step: &Step, happened: &Happened) -> Vec<Unmet> {
+    fn await_expectations(&self, step: &ScenarioStep, happened: &Happened) -> Vec<Unmet> {
         let expect = step.expect.clone().unwrap_or_default();
         let (host, project) = (self.host.as_ref(), self.projects.get(&step.project_index()));
         let (session, folder) = (self.sessions.get(&session_key(step)), paths::project(step.project_index()));
@@ -328,7 +333,8 @@ impl Runner<'_, '_> {
             terminal,
             happened,
         };
-        let mut unmet = scene.outcome_unmet(&expect, step.answer == Some(Answer::Reject) || happened.was_aborted);
+        let mut unmet =
+            scene.outcome_unmet(&expect, step.answer == Some(PermissionAnswer::Reject) || happened.was_aborted);
         // The step's own outcome cannot change, so there is no point in waiting once it is wrong.
         let deadline = if unmet.is_empty() { self.around.trial.timeouts.expect.duration() } else { Duration::ZERO };
         if wait_for(deadline, || scene.state_unmet(&expect).is_empty().then_some(())).is_none() {

@@ -11,7 +11,7 @@ use crate::agent::files;
 use crate::agent::server::turn::{Line, ScriptedCall};
 use crate::agent::server::{Attachment, Prompt};
 use crate::protocol::JsonObject;
-use crate::protocol::scenario::{Reply, Step};
+use crate::protocol::scenario::{Reply, ScenarioStep};
 use crate::protocol::shapes::TextOr;
 
 /// As base64, it must still fit in a request to the lab's model.
@@ -38,7 +38,7 @@ pub fn script(replies: &[TextOr<Reply>], patience: Duration) -> VecDeque<Line> {
     lines
 }
 
-pub fn prompt(step: &Step, project: &str) -> Result<Prompt, String> {
+pub fn prompt(step: &ScenarioStep, project: &str) -> Result<Prompt, String> {
     let attach = |path: &String| {
         attachment(&Path::new(project).join(path)).map_err(|error| format!("cannot attach {path}: {error}"))
     };

@@ -9,8 +9,8 @@ use crate::agent::surroundings::Surroundings;
 use crate::agent::terminal::{Order, Stopped, Terminal};
 use crate::protocol::keys;
 use crate::protocol::observation::Unmet;
-use crate::protocol::scenario::Step;
-use crate::protocol::terminal::{Mishap, PlaceKind, Trouble};
+use crate::protocol::scenario::ScenarioStep;
+use crate::protocol::terminal::{CallbackKind, Mishap, Trouble};
 
 pub struct Interface {
     pub terminal: Terminal,
@@ -47,7 +47,7 @@ impl Interface {
         self.attempt(|terminal| terminal.order(host, Order::ShowSession(session)))
     }
 
-    pub fn act(&mut self, host: &Host, step: &Step) -> Result<(), String> {
+    pub fn act(&mut self, host: &Host, step: &ScenarioStep) -> Result<(), String> {
         for sent in step.typed.iter().cloned().chain(step.press.iter().filter_map(|key| keys::sequence(key))) {
             self.attempt(|terminal| terminal.type_in(host, &sent))?;
         }
@@ -57,7 +57,7 @@ impl Interface {
         let Some(command) = &step.terminal_command else { return Ok(()) };
         self.attempt(|terminal| terminal.order(host, Order::Draw))?;
         if !self.terminal.can_run(command) {
-            let own = self.terminal.seen().parts.values().flat_map(|part| part.names(PlaceKind::Command)).join(", ");
+            let own = self.terminal.seen().parts.values().flat_map(|part| part.names(CallbackKind::Command)).join(", ");
             return Err(format!("this screen offers no command {command}; the plugins have registered [{own}]"));
         }
         self.attempt(|terminal| terminal.order(host, Order::Run(command)))

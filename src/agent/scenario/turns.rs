@@ -8,7 +8,7 @@ use crate::agent::server::Host;
 use crate::agent::server::turn::{Line, Session, Turn};
 use crate::agent::services::Services;
 use crate::protocol::observation::{Attempt, Ending};
-use crate::protocol::scenario::{Reply, Step};
+use crate::protocol::scenario::{Reply, ScenarioStep};
 
 pub fn describe(ending: &Ending, host: &Host) -> Option<String> {
     match ending {
@@ -30,7 +30,7 @@ pub fn outcome_of(attempt: &Attempt, host: &Host) -> Result<Happened, String> {
     }
 }
 
-pub fn speak(step: &Step, session: &Session, services: &mut Services) -> Result<Happened, String> {
+pub fn speak(step: &ScenarioStep, session: &Session, services: &mut Services) -> Result<Happened, String> {
     if let Some(command) = &step.command {
         let (name, arguments) = command.name_and_arguments();
         let attempt = session.perform(|project, id| project.dialect.command(&project.api, id, name, arguments));
@@ -42,7 +42,11 @@ pub fn speak(step: &Step, session: &Session, services: &mut Services) -> Result<
     }
 }
 
-pub fn speak_with_subagent(step: &Step, session: &Session, services: &mut Services) -> Result<Happened, String> {
+pub fn speak_with_subagent(
+    step: &ScenarioStep,
+    session: &Session,
+    services: &mut Services,
+) -> Result<Happened, String> {
     let mut script = replies::script(&step.subagent_reply, session.host.timeouts.turn.duration());
     let (own, other) = session.with_other_session(&mut script, || speak(step, session, services));
     let mut own = own?;
@@ -58,7 +62,7 @@ pub fn speak_with_subagent(step: &Step, session: &Session, services: &mut Servic
     Ok(own)
 }
 
-fn take_turn(step: &Step, session: &Session, services: &mut Services) -> Result<Happened, String> {
+fn take_turn(step: &ScenarioStep, session: &Session, services: &mut Services) -> Result<Happened, String> {
     let host = session.host;
     let patience = host.timeouts.turn.duration();
     let mut script = replies::script(&step.reply, patience);

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::protocol::observation::Ending;
 use crate::text;
 
-pub type Outcome<T> = Result<T, Ending>;
+pub type HostResult<T> = Result<T, Ending>;
 
 /// Starts the message of a failure whose cause is only in the log.
 pub const UNEXPLAINED: &str = "the host answered HTTP 5";
@@ -51,21 +51,21 @@ impl Api {
         Ending::Hung(self.deadline.as_millis() as u64)
     }
 
-    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Outcome<T> {
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> HostResult<T> {
         self.call("GET", path, None)
     }
 
-    pub fn post<T: DeserializeOwned>(&self, path: &str, body: Value) -> Outcome<T> {
+    pub fn post<T: DeserializeOwned>(&self, path: &str, body: Value) -> HostResult<T> {
         self.call("POST", path, Some(body))
     }
 
     /// For when only the status matters.
-    pub fn send(&self, path: &str, body: Value) -> Outcome<()> {
+    pub fn send(&self, path: &str, body: Value) -> HostResult<()> {
         self.post::<Value>(path, body).map(drop)
     }
 
     /// Needs no login and opens no project.
-    pub fn ping(&self) -> Outcome<()> {
+    pub fn ping(&self) -> HostResult<()> {
         let request =
             self.client.get(format!("{}/api/info", self.url)).config().timeout_global(Some(self.deadline)).build();
         request.call().map(drop).map_err(|error| self.broken(error))
@@ -76,7 +76,7 @@ impl Api {
     }
 
     /// A body that goes on for as long as the host lives.
-    pub fn stream(&self, path: &str) -> Outcome<impl Read + Send + use<>> {
+    pub fn stream(&self, path: &str) -> HostResult<impl Read + Send + use<>> {
         let request = self.client.get(format!("{}{path}", self.url)).header("authorization", &self.authorization);
         let response = request
             .config()
@@ -87,7 +87,7 @@ impl Api {
         Ok(response.into_body().into_reader())
     }
 
-    pub fn call<T: DeserializeOwned>(&self, method: &str, path: &str, body: Option<Value>) -> Outcome<T> {
+    pub fn call<T: DeserializeOwned>(&self, method: &str, path: &str, body: Option<Value>) -> HostResult<T> {
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
@@ -124,7 +124,7 @@ pub fn url_path(path: &str) -> String {
 }
 
 /// Whether this version of the host lacks the endpoint.
-pub fn is_absent<T>(outcome: &Outcome<T>) -> bool {
+pub fn is_absent<T>(outcome: &HostResult<T>) -> bool {
     matches!(outcome, Err(Ending::Failed(message)) if message.starts_with(NOT_FOUND))
 }
 

@@ -10,13 +10,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Dialect;
-use super::api::{Api, Outcome, error_message};
+use super::api::{Api, HostResult, error_message};
 use crate::agent::journal::Journal;
 use crate::agent::processes::wait_for;
 use crate::host::Generation;
 use crate::protocol::inside::{PLAIN_TURNS, Toast};
 use crate::protocol::observation::ErrorKind;
-use crate::protocol::scenario::Answer;
+use crate::protocol::scenario::PermissionAnswer;
 
 const LARGEST_EVENT: u64 = 4 << 20;
 const MOST_TOASTS: usize = 200;
@@ -26,7 +26,7 @@ const SLOWEST_TURN: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Events {
     /// Default: once.
-    pub answer: Mutex<Option<Answer>>,
+    pub answer: Mutex<Option<PermissionAnswer>>,
     /// For the next questions. Default: the first option.
     pub choices: Mutex<VecDeque<String>>,
     /// Each ask's action and resources.
@@ -80,7 +80,7 @@ struct Event {
 }
 
 impl Events {
-    pub fn follow(api: &Api, dialect: &'static dyn Dialect, journal: Journal) -> Outcome<Arc<Events>> {
+    pub fn follow(api: &Api, dialect: &'static dyn Dialect, journal: Journal) -> HostResult<Arc<Events>> {
         let (mut stream, events) = (BufReader::new(api.stream(dialect.event_path())?), Arc::<Events>::default());
         let (api, shared) = (api.clone(), events.clone());
         std::thread::spawn(move || {
@@ -119,7 +119,7 @@ impl Events {
                     .flatten()
                     .filter_map(Value::as_str);
                 self.asked.lock().unwrap().push(resources.fold(action.to_owned(), |all, it| format!("{all} {it}")));
-                let answer = self.answer.lock().unwrap().unwrap_or(Answer::Once);
+                let answer = self.answer.lock().unwrap().unwrap_or(PermissionAnswer::Once);
                 let _ = dialect.answer_ask(api, text("sessionID"), text("id"), answer);
             }
             Toast::EVENT => {

@@ -26,9 +26,9 @@ use crate::host::Generation;
 use crate::protocol::Variables;
 use crate::protocol::observation::{Crash, Ending, Kind, PluginState, Registered, Stage};
 use crate::protocol::paths;
-use crate::protocol::scenario::Answer;
+use crate::protocol::scenario::PermissionAnswer;
 use crate::protocol::trial::{Entry, Timeouts, Trial, Visit};
-pub use api::{Api, Outcome, is_absent};
+pub use api::{Api, HostResult, is_absent};
 use events::Events;
 
 /// Who answers in a session.
@@ -121,34 +121,39 @@ pub trait Dialect: Sync {
     /// What the terminal interface asks for when it starts.
     fn start_paths(&self) -> &'static [&'static str];
     /// Returns when every setup has ended.
-    fn open(&self, api: &Api) -> Outcome<()>;
-    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> Outcome<BTreeMap<String, PluginState>>;
+    fn open(&self, api: &Api) -> HostResult<()>;
+    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> HostResult<BTreeMap<String, PluginState>>;
     /// The tools alone; `listed` is left empty.
-    fn tools(&self, host: &Host, api: &Api) -> Outcome<Registered>;
-    fn list(&self, api: &Api, kind: Kind) -> Outcome<BTreeMap<String, String>>;
+    fn tools(&self, host: &Host, api: &Api) -> HostResult<Registered>;
+    fn list(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, String>>;
     /// The commands that plugins or the settings added or replaced.
-    fn own_commands(&self, host: &Host, api: &Api) -> Outcome<Vec<String>>;
+    fn own_commands(&self, host: &Host, api: &Api) -> HostResult<Vec<String>>;
     /// Returns when the model can be offered the tools of that MCP server, or of all, or is not going to be.
     fn await_mcp(&self, host: &Host, api: &Api, only: Option<&str>);
-    fn agents(&self, api: &Api) -> Outcome<Vec<Agent>>;
-    fn create_session(&self, api: &Api, titled: bool, speaker: &Speaker) -> Outcome<String>;
+    fn agents(&self, api: &Api) -> HostResult<Vec<Agent>>;
+    fn create_session(&self, api: &Api, titled: bool, speaker: &Speaker) -> HostResult<String>;
     /// Makes `speaker` the session's choice, where a prompt does not carry it.
-    fn choose(&self, api: &Api, session: &str, speaker: &Speaker) -> Outcome<()>;
-    fn delete_session(&self, api: &Api, session: &str) -> Outcome<()>;
+    fn choose(&self, api: &Api, session: &str, speaker: &Speaker) -> HostResult<()>;
+    fn delete_session(&self, api: &Api, session: &str) -> HostResult<()>;
     /// These three return when the session is idle again.
-    fn prompt(&self, api: &Api, session: &str, speaker: &Speaker, prompt: &Prompt) -> Outcome<()>;
-    fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> Outcome<()>;
-    fn compact(&self, api: &Api, session: &str) -> Outcome<()>;
-    fn interrupt(&self, api: &Api, session: &str) -> Outcome<()>;
-    fn transcript(&self, api: &Api, session: &str) -> Outcome<Transcript>;
-    fn answer_ask(&self, api: &Api, session: &str, ask: &str, answer: Answer) -> Outcome<()>;
+    fn prompt(&self, api: &Api, session: &str, speaker: &Speaker, prompt: &Prompt) -> HostResult<()>;
+    fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> HostResult<()>;
+    fn compact(&self, api: &Api, session: &str) -> HostResult<()>;
+    fn interrupt(&self, api: &Api, session: &str) -> HostResult<()>;
+    fn transcript(&self, api: &Api, session: &str) -> HostResult<Transcript>;
+    fn answer_ask(&self, api: &Api, session: &str, ask: &str, answer: PermissionAnswer) -> HostResult<()>;
     /// Answers each question that the event asks the user, if it asks any, with `choose` or else the first option.
-    fn answer_question(&self, api: &Api, kind: &str, event: &Value, choose: &dyn Fn() -> Option<String>)
-    -> Outcome<()>;
+    fn answer_question(
+        &self,
+        api: &Api,
+        kind: &str,
+        event: &Value,
+        choose: &dyn Fn() -> Option<String>,
+    ) -> HostResult<()>;
     /// Those that a user can choose, each as `PROVIDER/MODEL`.
-    fn model_names(&self, api: &Api) -> Outcome<Vec<String>>;
+    fn model_names(&self, api: &Api) -> HostResult<Vec<String>>;
     /// Returns when the plugins' cleanups have ended.
-    fn dispose(&self, host: &Host, api: &Api) -> Outcome<()>;
+    fn dispose(&self, host: &Host, api: &Api) -> HostResult<()>;
     /// A built-in tool's name and input in this generation's words.
     fn translate(&self, tool: &str, input: Value) -> (String, Value);
 }
@@ -228,7 +233,7 @@ impl Host {
     }
 
     /// Turns the outcome of the current stage into an ending, with the cause from the log where the reply has none.
-    pub fn conclude<T>(&self, outcome: Outcome<T>) -> Ending {
+    pub fn conclude<T>(&self, outcome: HostResult<T>) -> Ending {
         let Err(mut ending) = outcome else { return Ending::Done };
         self.catch_up();
         if ending == Ending::Cut && !self.has_crashed(Duration::from_secs(2)) {

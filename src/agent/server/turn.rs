@@ -10,9 +10,9 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::{Host, Outcome, Project, Prompt, Speaker};
+use super::{Host, HostResult, Project, Prompt, Speaker};
 use crate::agent::host::reports::Reports;
-use crate::agent::model::wire::{Answer, ChatRequest, ToolCall, Utterance};
+use crate::agent::model::wire::{ChatRequest, ModelAnswer, ToolCall, Utterance};
 use crate::agent::processes;
 use crate::protocol::observation::{Attempt, CallSeen, Ending, Registered, Stage, Tool};
 use crate::text;
@@ -70,8 +70,8 @@ pub struct Lingering {
 }
 
 enum Signal {
-    Request(Box<ChatRequest>, oneshot::Sender<Answer>),
-    Idle(Outcome<()>),
+    Request(Box<ChatRequest>, oneshot::Sender<ModelAnswer>),
+    Idle(HostResult<()>),
 }
 
 pub struct Session<'a> {
@@ -105,7 +105,7 @@ impl Progress {
 }
 
 impl<'a> Session<'a> {
-    pub fn create(host: &'a Host, project: &'a Project, titled: bool, speaker: Speaker) -> Outcome<Session<'a>> {
+    pub fn create(host: &'a Host, project: &'a Project, titled: bool, speaker: Speaker) -> HostResult<Session<'a>> {
         let id = project.dialect.create_session(&project.api, titled, &speaker)?;
         Ok(Session { speaker, ..Session::existing(host, project, id) })
     }
@@ -198,11 +198,11 @@ impl<'a> Session<'a> {
         })
     }
 
-    pub fn interrupt(&self) -> Outcome<()> {
+    pub fn interrupt(&self) -> HostResult<()> {
         self.project.dialect.interrupt(&self.project.api, &self.id)
     }
 
-    fn give_up(&self, progress: &mut Progress) -> Outcome<()> {
+    fn give_up(&self, progress: &mut Progress) -> HostResult<()> {
         let was_calling = progress.open_calls > 0;
         self.close_calls(progress);
         let (turn, hung) = (&mut progress.turn, Ending::Hung(progress.patience.as_millis() as u64));
@@ -229,7 +229,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn next_answer(&self, request: &ChatRequest, script: &mut VecDeque<Line>, progress: &mut Progress) -> Answer {
+    fn next_answer(&self, request: &ChatRequest, script: &mut VecDeque<Line>, progress: &mut Progress) -> ModelAnswer {
         (progress.patience, progress.since) = (self.project.api.deadline, Instant::now());
         let mut cost = None;
         let utterance = loop {
@@ -262,8 +262,8 @@ impl<'a> Session<'a> {
                 None => self.last_word("OK".to_owned(), progress),
             };
         };
-        let answer = Answer::from(utterance);
-        Answer { input_tokens: cost.unwrap_or(answer.input_tokens), ..answer }
+        let answer = ModelAnswer::from(utterance);
+        ModelAnswer { input_tokens: cost.unwrap_or(answer.input_tokens), ..answer }
     }
 
     fn last_word(&self, text: String, progress: &Progress) -> Utterance {
@@ -327,7 +327,7 @@ impl<'a> Session<'a> {
         ))
     }
 
-    fn finish(&self, mut turn: Turn, ids: &[String], outcome: Outcome<()>) -> Turn {
+    fn finish(&self, mut turn: Turn, ids: &[String], outcome: HostResult<()>) -> Turn {
         if !turn.interrupted {
             turn.attempt.hook = self.host.reports(Reports::stuck_hook);
         }
@@ -368,7 +368,7 @@ impl<'a> Session<'a> {
     }
 
     /// Runs a command or a compaction, and gives the error that it left in the session, if any.
-    pub fn perform(&self, action: impl FnOnce(&Project, &str) -> Outcome<()>) -> Attempt {
+    pub fn perform(&self, action: impl FnOnce(&Project, &str) -> HostResult<()>) -> Attempt {
         let read = || self.project.dialect.transcript(&self.project.api, &self.id);
         // The user has asked for whatever it sends.
         self.host.model.direct(&self.id, Box::new(|_, _| ()));

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::api::{Api, Outcome, error_message, url_path};
+use super::api::{Api, HostResult, error_message, url_path};
 use super::{Agent, Dialect, Host, Prompt, Speaker, Transcript, digests_by_name, rename_key, state_of_each};
 use crate::agent::host::packages::Package;
 use crate::agent::host::settings::BOUNDARY;
@@ -15,7 +15,7 @@ use crate::agent::processes::wait_for;
 use crate::host::Generation;
 use crate::protocol::JsonObject;
 use crate::protocol::observation::{Ending, HostError, Kind, PluginState, Registered, Stage, Tool};
-use crate::protocol::scenario::Answer;
+use crate::protocol::scenario::PermissionAnswer;
 use crate::protocol::trial::{Entry, Visit};
 
 pub struct V1;
@@ -77,11 +77,11 @@ impl Dialect for V1 {
         "/global/event"
     }
 
-    fn open(&self, api: &Api) -> Outcome<()> {
+    fn open(&self, api: &Api) -> HostResult<()> {
         api.get::<IgnoredAny>("/path").map(drop)
     }
 
-    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> Outcome<BTreeMap<String, PluginState>> {
+    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> HostResult<BTreeMap<String, PluginState>> {
         let errors = errors_of_this_visit(host);
         let (modules, many_plugins) = host.reports(|reports| (reports.modules.clone(), reports.many_plugins.clone()));
         let state = |entry: &Entry, package: &Package| {
@@ -104,14 +104,14 @@ impl Dialect for V1 {
         Ok(state_of_each(api, visit, state))
     }
 
-    fn tools(&self, _: &Host, api: &Api) -> Outcome<Registered> {
+    fn tools(&self, _: &Host, api: &Api) -> HostResult<Registered> {
         let ids: Vec<String> = api.get("/experimental/tool/ids")?;
         let mut tools = ids.into_iter().map(|id| Tool { id, ..Tool::default() });
         let builtin_tools = tools.by_ref().take_while(|tool| tool.id != BOUNDARY).collect();
         Ok(Registered { builtin_tools, tools: tools.collect(), ..Registered::default() })
     }
 
-    fn list(&self, api: &Api, kind: Kind) -> Outcome<BTreeMap<String, String>> {
+    fn list(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, String>> {
         let array = |path: &str| api.get::<Vec<Value>>(path);
         let keyed = |path: &str, defined: bool| {
             let digest = |value: Value| if defined { crate::digest::of_value(&value) } else { String::new() };
@@ -134,7 +134,7 @@ impl Dialect for V1 {
         }
     }
 
-    fn own_commands(&self, host: &Host, _: &Api) -> Outcome<Vec<String>> {
+    fn own_commands(&self, host: &Host, _: &Api) -> HostResult<Vec<String>> {
         Ok(host.reports(|reports| digests_by_name(&reports.commands, &[])).into_keys().collect())
     }
 
@@ -142,23 +142,23 @@ impl Dialect for V1 {
         // V1 connects its servers before it lists them or prompts.
     }
 
-    fn agents(&self, api: &Api) -> Outcome<Vec<Agent>> {
+    fn agents(&self, api: &Api) -> HostResult<Vec<Agent>> {
         api.get("/agent")
     }
 
-    fn create_session(&self, api: &Api, titled: bool, _: &Speaker) -> Outcome<String> {
+    fn create_session(&self, api: &Api, titled: bool, _: &Speaker) -> HostResult<String> {
         Ok(api.post::<Info>("/session", if titled { json!({ "title": "lab" }) } else { json!({}) })?.id)
     }
 
-    fn choose(&self, _: &Api, _: &str, _: &Speaker) -> Outcome<()> {
+    fn choose(&self, _: &Api, _: &str, _: &Speaker) -> HostResult<()> {
         Ok(())
     }
 
-    fn delete_session(&self, api: &Api, session: &str) -> Outcome<()> {
+    fn delete_session(&self, api: &Api, session: &str) -> HostResult<()> {
         api.call::<IgnoredAny>("DELETE", &format!("/session/{session}"), None).map(drop)
     }
 
-    fn prompt(&self, api: &Api, session: &str, speaker: &Speaker, prompt: &Prompt) -> Outcome<()> {
+    fn prompt(&self, api: &Api, session: &str, speaker: &Speaker, prompt: &Prompt) -> HostResult<()> {
         let files = prompt
             .files
             .iter()
@@ -172,22 +172,22 @@ impl Dialect for V1 {
         api.send(&format!("/session/{session}/message"), message)
     }
 
-    fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> Outcome<()> {
+    fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> HostResult<()> {
         api.send(
             &format!("/session/{session}/command"),
             json!({ "command": name, "arguments": arguments, "model": format!("{PROVIDER}/{MODEL}") }),
         )
     }
 
-    fn compact(&self, api: &Api, session: &str) -> Outcome<()> {
+    fn compact(&self, api: &Api, session: &str) -> HostResult<()> {
         api.send(&format!("/session/{session}/summarize"), json!({ "providerID": PROVIDER, "modelID": MODEL }))
     }
 
-    fn interrupt(&self, api: &Api, session: &str) -> Outcome<()> {
+    fn interrupt(&self, api: &Api, session: &str) -> HostResult<()> {
         api.send(&format!("/session/{session}/abort"), json!({}))
     }
 
-    fn transcript(&self, api: &Api, session: &str) -> Outcome<Transcript> {
+    fn transcript(&self, api: &Api, session: &str) -> HostResult<Transcript> {
         let mut transcript = Transcript::default();
         for Message { info, parts } in api.get::<Vec<Message>>(&format!("/session/{session}/message"))? {
             transcript.error = error_message(&info.error);
@@ -207,7 +207,7 @@ impl Dialect for V1 {
         Ok(transcript)
     }
 
-    fn answer_ask(&self, api: &Api, _: &str, ask: &str, answer: Answer) -> Outcome<()> {
+    fn answer_ask(&self, api: &Api, _: &str, ask: &str, answer: PermissionAnswer) -> HostResult<()> {
         api.send(&format!("/permission/{ask}/reply"), json!({ "reply": answer }))
     }
 
@@ -217,7 +217,7 @@ impl Dialect for V1 {
         kind: &str,
         event: &Value,
         choose: &dyn Fn() -> Option<String>,
-    ) -> Outcome<()> {
+    ) -> HostResult<()> {
         let (Some(id), Some(questions), "question.asked") = (event["id"].as_str(), event["questions"].as_array(), kind)
         else {
             return Ok(());
@@ -231,7 +231,7 @@ impl Dialect for V1 {
         )
     }
 
-    fn model_names(&self, api: &Api) -> Outcome<Vec<String>> {
+    fn model_names(&self, api: &Api) -> HostResult<Vec<String>> {
         #[derive(Deserialize)]
         struct Listing {
             providers: Vec<Listed>,
@@ -248,7 +248,7 @@ impl Dialect for V1 {
         Ok(names)
     }
 
-    fn dispose(&self, host: &Host, api: &Api) -> Outcome<()> {
+    fn dispose(&self, host: &Host, api: &Api) -> HostResult<()> {
         let errors_before = host.journal.lock().seen.errors.len();
         // It answers at once, and tells of the end in an event.
         api.send("/instance/dispose", json!({}))?;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::api::{Api, Outcome, error_message, is_absent};
+use super::api::{Api, HostResult, error_message, is_absent};
 use super::{Agent, Dialect, Host, Prompt, Speaker, Transcript, digests_by_name, rename_key, state_of_each};
 use crate::agent::host::packages::Package;
 use crate::agent::processes::wait_for;
@@ -16,7 +16,7 @@ use crate::host::Generation;
 use crate::protocol::JsonObject;
 use crate::protocol::observation::{Ending, Kind, PluginState, Registered};
 use crate::protocol::paths::SAMPLE;
-use crate::protocol::scenario::Answer;
+use crate::protocol::scenario::PermissionAnswer;
 use crate::protocol::trial::{Entry, Visit};
 
 pub struct V2;
@@ -104,7 +104,7 @@ impl Field {
 }
 
 impl V2 {
-    fn wait(&self, api: &Api, session: &str) -> Outcome<()> {
+    fn wait(&self, api: &Api, session: &str) -> HostResult<()> {
         let waited = api.send(&format!("/api/experimental/session/{session}/wait"), json!({}));
         if !is_absent(&waited) {
             return waited;
@@ -126,7 +126,7 @@ impl Dialect for V2 {
         "/api/event"
     }
 
-    fn open(&self, api: &Api) -> Outcome<()> {
+    fn open(&self, api: &Api) -> HostResult<()> {
         // This blocks until every setup has ended. Where it is absent or does not, the empty list says to wait.
         if let Err(ending @ (Ending::Hung(_) | Ending::Cut)) = api.get::<IgnoredAny>("/api/model/default") {
             return Err(ending);
@@ -139,7 +139,7 @@ impl Dialect for V2 {
         wait_for(api.deadline, listed).unwrap_or(Err(api.hung()))
     }
 
-    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> Outcome<BTreeMap<String, PluginState>> {
+    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> HostResult<BTreeMap<String, PluginState>> {
         let rows = api.get::<Data<Vec<PluginRow>>>("/api/plugin")?.data;
         host.catch_up();
         let errors = host.journal.lock().seen.errors.clone();
@@ -178,13 +178,13 @@ impl Dialect for V2 {
         Ok(state_of_each(api, visit, state))
     }
 
-    fn tools(&self, host: &Host, api: &Api) -> Outcome<Registered> {
+    fn tools(&self, host: &Host, api: &Api) -> HostResult<Registered> {
         let reported =
             wait_for(Duration::from_secs(2), || host.reports(|reports| reports.tools.get(&api.folder).cloned()));
         reported.ok_or_else(|| Ending::Failed("the host's tools could not be listed".to_owned()))
     }
 
-    fn list(&self, api: &Api, kind: Kind) -> Outcome<BTreeMap<String, String>> {
+    fn list(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, String>> {
         let (path, defining): (&str, &[&str]) = match kind {
             Kind::Command => ("command", &["description"]),
             Kind::Agent => ("agent", &["system"]),
@@ -197,7 +197,7 @@ impl Dialect for V2 {
         if is_absent(&listed) { Ok(BTreeMap::new()) } else { Ok(digests_by_name(&listed?.data, defining)) }
     }
 
-    fn own_commands(&self, host: &Host, api: &Api) -> Outcome<Vec<String>> {
+    fn own_commands(&self, host: &Host, api: &Api) -> HostResult<Vec<String>> {
         let builtin = host.reports(|reports| digests_by_name(&reports.commands, &["description"]));
         Ok(self
             .list(api, Kind::Command)?
@@ -224,11 +224,11 @@ impl Dialect for V2 {
         }
     }
 
-    fn agents(&self, api: &Api) -> Outcome<Vec<Agent>> {
+    fn agents(&self, api: &Api) -> HostResult<Vec<Agent>> {
         Ok(api.get::<Data<Vec<Agent>>>("/api/agent")?.data)
     }
 
-    fn create_session(&self, api: &Api, titled: bool, speaker: &Speaker) -> Outcome<String> {
+    fn create_session(&self, api: &Api, titled: bool, speaker: &Speaker) -> HostResult<String> {
         let model = json!({ "providerID": speaker.provider, "id": speaker.model });
         let mut session = json!({ "location": { "directory": api.folder }, "model": model });
         if titled {
@@ -240,7 +240,7 @@ impl Dialect for V2 {
         Ok(api.post::<Data<Part>>("/api/session", session)?.data.id)
     }
 
-    fn choose(&self, api: &Api, session: &str, speaker: &Speaker) -> Outcome<()> {
+    fn choose(&self, api: &Api, session: &str, speaker: &Speaker) -> HostResult<()> {
         if let Some(agent) = &speaker.agent {
             api.send(&format!("/api/session/{session}/agent"), json!({ "agent": agent }))?;
         }
@@ -250,11 +250,11 @@ impl Dialect for V2 {
         )
     }
 
-    fn delete_session(&self, api: &Api, session: &str) -> Outcome<()> {
+    fn delete_session(&self, api: &Api, session: &str) -> HostResult<()> {
         api.call::<IgnoredAny>("DELETE", &format!("/api/session/{session}"), None).map(drop)
     }
 
-    fn prompt(&self, api: &Api, session: &str, _: &Speaker, prompt: &Prompt) -> Outcome<()> {
+    fn prompt(&self, api: &Api, session: &str, _: &Speaker, prompt: &Prompt) -> HostResult<()> {
         let mut body = json!({ "text": prompt.text });
         if !prompt.files.is_empty() {
             body["files"] = prompt.files.iter().map(|file| json!({ "uri": file.url, "name": file.name })).collect();
@@ -263,21 +263,21 @@ impl Dialect for V2 {
         self.wait(api, session)
     }
 
-    fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> Outcome<()> {
+    fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> HostResult<()> {
         api.send(&format!("/api/session/{session}/command"), json!({ "name": name, "text": arguments }))?;
         self.wait(api, session)
     }
 
-    fn compact(&self, api: &Api, session: &str) -> Outcome<()> {
+    fn compact(&self, api: &Api, session: &str) -> HostResult<()> {
         api.send(&format!("/api/session/{session}/compact"), json!({}))?;
         self.wait(api, session)
     }
 
-    fn interrupt(&self, api: &Api, session: &str) -> Outcome<()> {
+    fn interrupt(&self, api: &Api, session: &str) -> HostResult<()> {
         api.send(&format!("/api/session/{session}/interrupt"), json!({}))
     }
 
-    fn transcript(&self, api: &Api, session: &str) -> Outcome<Transcript> {
+    fn transcript(&self, api: &Api, session: &str) -> HostResult<Transcript> {
         let mut transcript = Transcript::default();
         let newest_first =
             api.get::<Data<Vec<Part>>>(&format!("/api/session/{session}/message?order=desc&limit=200"))?.data;
@@ -321,7 +321,7 @@ impl Dialect for V2 {
         Ok(transcript)
     }
 
-    fn answer_ask(&self, api: &Api, session: &str, ask: &str, answer: Answer) -> Outcome<()> {
+    fn answer_ask(&self, api: &Api, session: &str, ask: &str, answer: PermissionAnswer) -> HostResult<()> {
         api.send(&format!("/api/session/{session}/permission/{ask}/reply"), json!({ "decision": answer }))
     }
 
@@ -331,7 +331,7 @@ impl Dialect for V2 {
         kind: &str,
         event: &Value,
         choose: &dyn Fn() -> Option<String>,
-    ) -> Outcome<()> {
+    ) -> HostResult<()> {
         if kind != "form.created" {
             return Ok(());
         }
@@ -342,7 +342,7 @@ impl Dialect for V2 {
         api.send(&format!("/api/session/{}/form/{}/reply", form.session, form.id), json!({ "answer": answer }))
     }
 
-    fn model_names(&self, api: &Api) -> Outcome<Vec<String>> {
+    fn model_names(&self, api: &Api) -> HostResult<Vec<String>> {
         #[derive(Deserialize)]
         struct Listed {
             id: String,
@@ -353,7 +353,7 @@ impl Dialect for V2 {
         Ok(models.iter().map(|Listed { id, provider }| format!("{provider}/{id}")).collect())
     }
 
-    fn dispose(&self, _: &Host, api: &Api) -> Outcome<()> {
+    fn dispose(&self, _: &Host, api: &Api) -> HostResult<()> {
         let disposed = api.call::<IgnoredAny>("DELETE", "/api/debug/location", None);
         // Cleanups then run when the host is stopped.
         if is_absent(&disposed) { Ok(()) } else { disposed.map(drop) }

@@ -6,13 +6,13 @@ use base64::Engine;
 use flate2::write::ZlibEncoder;
 use flate2::{Compression, Crc};
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::agent::server::{Attachment, Prompt, Speaker};
 use crate::protocol::paths::{SAMPLE, SAMPLE_FILE};
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step =
-    Step { kind: StepKind::Attachments, what: "a prompt with a file and a large image", is_noticed, run };
+pub const STEP: ExerciseStep =
+    ExerciseStep { kind: StepKind::Attachments, what: "a prompt with a file and a large image", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::MESSAGES])

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::Line;
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step = Step { kind: StepKind::BadRequest, what: "a turn that got a 400", is_noticed, run };
+pub const STEP: ExerciseStep =
+    ExerciseStep { kind: StepKind::BadRequest, what: "a turn that got a 400", is_noticed, run };
 
 /// A retry that comes later than this finds the refused turn ended, whatever else the host is doing.
 const HASTY_RETRY: Duration = Duration::from_millis(500);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::exercise::{Exercise, Halt, Step};
+use super::exercise::{Exercise, ExerciseStep, Halt};
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::{Line, Session};
 use crate::agent::{processes, waiting};
@@ -13,7 +13,8 @@ use crate::protocol::steps::{Gap, GapKind, StepKind};
 
 const MOST_SUBCOMMANDS: usize = 10;
 
-pub const STEP: Step = Step { kind: StepKind::Commands, what: "the plugin's commands", is_noticed, run };
+pub const STEP: ExerciseStep =
+    ExerciseStep { kind: StepKind::Commands, what: "the plugin's commands", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.project.dialect.own_commands(exercise.host, &exercise.project.api).is_ok_and(|names| !names.is_empty())

@@ -1,10 +1,10 @@
 //! A compaction of the first session, as the user asks for one.
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::protocol::observation::Stage;
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step = Step { kind: StepKind::Compaction, what: "the compaction", is_noticed, run };
+pub const STEP: ExerciseStep = ExerciseStep { kind: StepKind::Compaction, what: "the compaction", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::MESSAGES, hooks::REQUESTS, hooks::COMPACTION, hooks::RESPONSES])

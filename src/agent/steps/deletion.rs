@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::protocol::observation::Attempt;
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step = Step { kind: StepKind::Deletion, what: "deleting a session", is_noticed, run };
+pub const STEP: ExerciseStep = ExerciseStep { kind: StepKind::Deletion, what: "deleting a session", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS])

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, VecDeque};
 use serde_json::Value;
 
 use crate::agent::server::turn::{Line, Lingering, ScriptedCall, Session, Turn};
-use crate::agent::server::{Host, Outcome, Project, Prompt, Speaker};
+use crate::agent::server::{Host, HostResult, Project, Prompt, Speaker};
 use crate::agent::surroundings::Surroundings;
 use crate::protocol::observation::{Attempt, CallSeen, Ending, Stage, VisitSeen};
 use crate::protocol::steps::{StepKind, TurnSeen};
 use crate::protocol::trial::Visit;
 
-pub struct Step {
+pub struct ExerciseStep {
     pub kind: StepKind,
     /// Completes "… failed", and names the step in the timeline.
     pub what: &'static str,
@@ -49,7 +49,7 @@ pub struct Exercise<'a> {
     pub lingering: Vec<(Lingering, String, usize)>,
     /// By session: the command of the plugin's that was run in it.
     pub command_sessions: BTreeMap<String, String>,
-    step: Option<&'static Step>,
+    step: Option<&'static ExerciseStep>,
 }
 
 impl<'a> Exercise<'a> {
@@ -64,7 +64,7 @@ impl<'a> Exercise<'a> {
         Exercise { around, host, project, visit, seen, is_session_idle: false, lingering, command_sessions, step: None }
     }
 
-    pub fn take(&mut self, step: &'static Step) -> Result<(), Halt> {
+    pub fn take(&mut self, step: &'static ExerciseStep) -> Result<(), Halt> {
         self.step = Some(step);
         self.seen.steps.insert(step.kind);
         self.host.enter(Stage::Step(step.what.to_owned()));
@@ -98,7 +98,7 @@ impl<'a> Exercise<'a> {
     }
 
     /// Notes the failure of a request that a step cannot do without.
-    pub fn require<T>(&mut self, outcome: Outcome<T>) -> Result<T, Halt> {
+    pub fn require<T>(&mut self, outcome: HostResult<T>) -> Result<T, Halt> {
         outcome.map_err(|ending| {
             let ending = self.host.conclude::<()>(Err(ending));
             self.note("", Attempt { ending, ..Attempt::default() }).err().unwrap_or(Halt::Failed)

@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::agent::server::turn::Line;
 use crate::protocol::inside::PLAIN_TURNS;
 use crate::protocol::paths::{SAMPLE, SAMPLE_FILE};
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step = Step { kind: StepKind::FollowUp, what: PLAIN_TURNS, is_noticed, run };
+pub const STEP: ExerciseStep = ExerciseStep { kind: StepKind::FollowUp, what: PLAIN_TURNS, is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::MESSAGES, hooks::REQUESTS, hooks::TOOL_CALLS, hooks::RESPONSES])

@@ -31,10 +31,10 @@ use super::surroundings::Surroundings;
 use crate::protocol::observation::{ModelSeen, VisitSeen};
 use crate::protocol::steps::Steps;
 use crate::protocol::trial::{Depth, Visit};
-use exercise::{Exercise, Halt, Step};
+use exercise::{Exercise, ExerciseStep, Halt};
 
 /// The plugin's tools come early, so that a slow one runs beside the rest.
-static STEPS: &[Step] = &[
+static STEPS: &[ExerciseStep] = &[
     follow_up::STEP,
     shell_programs::STEP,
     own_tools::STEP,

@@ -1,12 +1,13 @@
 //! A session whose provider reports that its context is nearly full, and then full, so that the host compacts it.
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::agent::model::CONTEXT_TOKENS;
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::Line;
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step = Step { kind: StepKind::NearLimit, what: "a turn near the model's limit", is_noticed, run };
+pub const STEP: ExerciseStep =
+    ExerciseStep { kind: StepKind::NearLimit, what: "a turn near the model's limit", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::MESSAGES, hooks::COMPACTION])

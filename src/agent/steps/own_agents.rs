@@ -1,6 +1,6 @@
 //! A turn with each agent that the plugin adds.
 
-use super::exercise::{Exercise, Halt, Step};
+use super::exercise::{Exercise, ExerciseStep, Halt};
 use super::subagent;
 use crate::agent::server::Speaker;
 use crate::generation::BUILTIN_AGENTS;
@@ -8,7 +8,8 @@ use crate::protocol::observation::Kind;
 use crate::protocol::steps::StepKind;
 use crate::protocol::steps::{Gap, GapKind};
 
-pub const STEP: Step = Step { kind: StepKind::OwnAgents, what: "a turn with the plugin's agent", is_noticed, run };
+pub const STEP: ExerciseStep =
+    ExerciseStep { kind: StepKind::OwnAgents, what: "a turn with the plugin's agent", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.seen.registered.names(Kind::Agent).any(|name| !BUILTIN_AGENTS.contains(&name.as_str()))

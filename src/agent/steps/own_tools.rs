@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::exercise::{Exercise, Halt, Step};
+use super::exercise::{Exercise, ExerciseStep, Halt};
 use super::hints::{self, Hints};
 use super::{arguments, other_input};
 use crate::agent::host::projects;
@@ -17,7 +17,7 @@ use crate::protocol::observation::{Ending, Stage, Tool};
 use crate::protocol::requests::Role;
 use crate::protocol::steps::{Gap, GapKind, StepKind};
 
-pub const STEP: Step = Step { kind: StepKind::OwnTools, what: "the plugin's tools", is_noticed, run };
+pub const STEP: ExerciseStep = ExerciseStep { kind: StepKind::OwnTools, what: "the plugin's tools", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     !exercise.seen.registered.tools.is_empty()

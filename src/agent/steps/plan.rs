@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::agent::model::OTHER_MODEL;
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::Line;
 use crate::protocol::paths::SAMPLE_FILE;
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step = Step { kind: StepKind::Plan, what: "a prompt as plan", is_noticed, run };
+pub const STEP: ExerciseStep = ExerciseStep { kind: StepKind::Plan, what: "a prompt as plan", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::MESSAGES, hooks::REQUESTS, hooks::TOOL_CALLS])

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::agent::server::turn::{Line, ScriptedCall, Session};
 use crate::agent::server::{Host, Project};
 use crate::protocol::observation::{Attempt, CallSeen, Ending, PluginState, Stage, VisitSeen};
@@ -10,7 +10,8 @@ use crate::protocol::paths::SAMPLE_FILE;
 use crate::protocol::steps::StepKind;
 use crate::protocol::steps::TurnSeen;
 
-pub const STEP: Step = Step { kind: StepKind::Resume, what: "resuming a session after a restart", is_noticed, run };
+pub const STEP: ExerciseStep =
+    ExerciseStep { kind: StepKind::Resume, what: "resuming a session after a restart", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::MESSAGES, hooks::REQUESTS, hooks::TOOL_CALLS])

@@ -5,7 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::asked_loops;
-use super::exercise::{Exercise, Halt, Step};
+use super::exercise::{Exercise, ExerciseStep, Halt};
 use crate::agent::host::reports::Timer;
 use crate::agent::processes::{self, wait_for};
 use crate::agent::server::Host;
@@ -15,7 +15,7 @@ use crate::protocol::observation::{Ending, Stage};
 use crate::protocol::steps::StepKind;
 use crate::protocol::steps::{Gap, GapKind, MOST_NUDGES};
 
-pub const STEP: Step = Step { kind: StepKind::Settle, what: "waiting for quiet", is_noticed, run };
+pub const STEP: ExerciseStep = ExerciseStep { kind: StepKind::Settle, what: "waiting for quiet", is_noticed, run };
 
 /// Timers need no hook.
 fn is_noticed(_: &Exercise) -> bool {

@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
-use super::exercise::{Exercise, Halt, Step};
+use super::exercise::{Exercise, ExerciseStep, Halt};
 use crate::agent::server::turn::Line;
 use crate::protocol::paths::SAMPLE;
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step = Step { kind: StepKind::ShellPrograms, what: "running node and git", is_noticed, run };
+pub const STEP: ExerciseStep =
+    ExerciseStep { kind: StepKind::ShellPrograms, what: "running node and git", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     let is_changed = |(name, value): (&String, &String)| exercise.around.env.get(name) != Some(value);

@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
-use super::exercise::{Exercise, Halt, Step, hooks};
+use super::exercise::{Exercise, ExerciseStep, Halt, hooks};
 use crate::agent::server::Speaker;
 use crate::agent::server::turn::Line;
 use crate::protocol::steps::StepKind;
 
-pub const STEP: Step = Step { kind: StepKind::TodoAndQuestion, what: "a to-do list and a question", is_noticed, run };
+pub const STEP: ExerciseStep =
+    ExerciseStep { kind: StepKind::TodoAndQuestion, what: "a to-do list and a question", is_noticed, run };
 
 fn is_noticed(exercise: &Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::TOOL_CALLS, hooks::MESSAGES])

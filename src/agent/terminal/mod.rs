@@ -22,7 +22,7 @@ use super::watch::syscalls;
 use crate::pattern;
 use crate::protocol::paths;
 use crate::protocol::screen::{Screen, Size};
-use crate::protocol::terminal::{Mishap, Place, PlaceKind, TerminalSeen, Trouble};
+use crate::protocol::terminal::{Callback, CallbackKind, Mishap, TerminalSeen, Trouble};
 use emulator::Emulator;
 use record::Record;
 
@@ -210,7 +210,7 @@ impl Terminal {
 
     fn stop(&mut self, mishap: Mishap) -> Stopped {
         // A command that waits for its user stays open, and has no part in what happens later.
-        let is_current = |place: &&Place| place.kind != PlaceKind::Command || place.to_string() == self.doing;
+        let is_current = |place: &&Callback| place.kind != CallbackKind::Command || place.to_string() == self.doing;
         let place = self.record.open.iter().rfind(is_current).cloned();
         self.record.trouble(place, mishap);
         self.picture_troubles();
@@ -254,7 +254,7 @@ impl Terminal {
         self.record
             .unpictured
             .retain(|(_, mishap)| !matches!(mishap, Mishap::Uncaught(error) if !error.contains(paths::KEPT)));
-        let cleanup = self.record.open.iter().find(|place| place.kind == PlaceKind::Cleanup).cloned();
+        let cleanup = self.record.open.iter().find(|place| place.kind == CallbackKind::Cleanup).cloned();
         match status {
             None => self.record.trouble(cleanup, Mishap::Hung(deadline.as_millis() as u64)),
             Some(status) if !status.success() => self.record.trouble(cleanup, Mishap::Ended(describe_exit(status))),
@@ -276,7 +276,7 @@ impl Terminal {
         self.picture_troubles();
         self.child.kill_group();
         for Trouble { place, mishap, screen } in &self.record.seen.troubles {
-            let place = place.as_ref().map_or("the interface".to_owned(), Place::to_string);
+            let place = place.as_ref().map_or("the interface".to_owned(), Callback::to_string);
             let entry = format!("--- in {place}: {mishap:?}\n{}\n", screen.text().trim_end());
             host.journal.lock().log.push(entry.as_bytes());
         }

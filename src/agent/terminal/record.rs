@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::agent::host::terminal_events::{PartEvent, TerminalEvent};
 use crate::protocol::screen::Size;
-use crate::protocol::terminal::{Mishap, Place, PlaceKind, TerminalSeen};
+use crate::protocol::terminal::{Callback, CallbackKind, Mishap, TerminalSeen};
 use crate::text::clip;
 
 const MOST_TROUBLES: usize = 20;
@@ -15,7 +15,7 @@ const MOST_REGISTERED: usize = 500;
 pub struct Record {
     pub seen: TerminalSeen,
     /// Calls that have been entered and not left, oldest first.
-    pub open: Vec<Place>,
+    pub open: Vec<Callback>,
     /// The id of the latest order that was carried out.
     pub obeyed: u32,
     /// Those that a user could run then, each with its keys.
@@ -23,7 +23,7 @@ pub struct Record {
     /// As the renderer had it then.
     pub size: Option<Size>,
     /// Troubles whose screen has not been taken yet.
-    pub unpictured: Vec<(Option<Place>, Mishap)>,
+    pub unpictured: Vec<(Option<Callback>, Mishap)>,
 }
 
 impl Record {
@@ -59,7 +59,7 @@ impl Record {
                 self.open.push(place);
             }
             PartEvent::Left { place, took_ms } => {
-                if place.kind <= PlaceKind::Setup && !self.seen.is_ready {
+                if place.kind <= CallbackKind::Setup && !self.seen.is_ready {
                     part.load_ms = part.load_ms.saturating_add(took_ms);
                 }
                 if let Some(index) = self.open.iter().rposition(|open| *open == place) {
@@ -76,7 +76,7 @@ impl Record {
         }
     }
 
-    pub fn trouble(&mut self, place: Option<Place>, mishap: Mishap) {
+    pub fn trouble(&mut self, place: Option<Callback>, mishap: Mishap) {
         let pictured = self.seen.troubles.iter().map(|trouble| (&trouble.place, &trouble.mishap));
         let mut known = pictured.chain(self.unpictured.iter().map(|(place, mishap)| (place, mishap)));
         // A flood of one kind must not crowd out another.

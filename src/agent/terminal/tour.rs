@@ -15,7 +15,7 @@ use crate::agent::{steps, visits};
 use crate::protocol::observation::Stage;
 use crate::protocol::screen::Size;
 use crate::protocol::steps::{Gap, GapKind};
-use crate::protocol::terminal::{PartSeen, Place, PlaceKind};
+use crate::protocol::terminal::{Callback, CallbackKind, PartSeen};
 use crate::protocol::trial::{Depth, PluginEntry, SAMPLE_PROMPT};
 
 const ANSWER: &str = "OK, from the scripted model.";
@@ -91,7 +91,7 @@ impl Tour<'_> {
             self.run_commands(view)?;
         }
         let part = self.part();
-        for name in part.names(PlaceKind::Route).take(MOST_ROUTES) {
+        for name in part.names(CallbackKind::Route).take(MOST_ROUTES) {
             let view = Order::ShowRoute { plugin_id: part.id.as_deref().unwrap_or_default(), name };
             self.host.enter(Stage::Step(format!("route {name}")));
             self.order(view)?;
@@ -134,7 +134,7 @@ impl Tour<'_> {
             |name: &str| self.plugin.is_some_and(|plugin| plugin.commands.get(name).is_some_and(|usage| usage.skip));
         let part = self.part();
         let untried: Vec<_> =
-            part.names(PlaceKind::Command).filter(|name| !self.tried.contains(*name) && !is_skipped(name)).collect();
+            part.names(CallbackKind::Command).filter(|name| !self.tried.contains(*name) && !is_skipped(name)).collect();
         let mut is_in_view = false;
         for name in untried {
             if !is_in_view {
@@ -150,7 +150,7 @@ impl Tour<'_> {
     }
 
     fn run_command(&mut self, name: &str) -> Result<(), Stopped> {
-        let (host, place) = (self.host, Place { kind: PlaceKind::Command, name: name.to_owned() });
+        let (host, place) = (self.host, Callback { kind: CallbackKind::Command, name: name.to_owned() });
         let (patience, before) = (host.timeouts.tool.duration(), self.terminal.text());
         host.enter(Stage::Command(name.to_owned()));
         self.order(Order::Run(name))?;

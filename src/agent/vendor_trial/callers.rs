@@ -3,7 +3,7 @@
 use super::leaks;
 use super::tester::{HostLost, Tester, as_outcome};
 use crate::agent::server::turn::{ScriptedCall, Session};
-use crate::agent::server::{Outcome, Speaker};
+use crate::agent::server::{HostResult, Speaker};
 use crate::protocol::observation::Ending;
 use crate::protocol::paths::SAMPLE;
 use crate::protocol::vendor::{Action, VendorPlan};
@@ -32,7 +32,7 @@ pub fn exercise(tester: &mut Tester, plan: &VendorPlan) -> Result<(), HostLost> 
 fn repeat_if_calling(
     tester: &mut Tester,
     action: Action,
-    act: impl Fn(&Tester) -> Outcome<()>,
+    act: impl Fn(&Tester) -> HostResult<()>,
 ) -> Result<bool, HostLost> {
     *tester.host.model.heard.lock().unwrap() = Default::default();
     let encounter = tester.encounter(action.clone(), None, &act)?;
@@ -44,7 +44,7 @@ fn repeat_if_calling(
     Ok(has_called)
 }
 
-fn run_command(tester: &Tester, name: &str) -> Outcome<()> {
+fn run_command(tester: &Tester, name: &str) -> HostResult<()> {
     let declared = tester.trial.plugins().find_map(|plugin| plugin.commands.get(name)?.arguments.as_deref());
     let session = Session::create(tester.host, tester.project, true, Speaker::default())?;
     let attempt =

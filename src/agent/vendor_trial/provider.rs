@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::leaks;
 use super::tester::{HostLost, Tester};
 use crate::agent::logins::{Credential, ListedModel, Method, MethodKind, Paste};
-use crate::agent::server::{Outcome, Speaker};
+use crate::agent::server::{HostResult, Speaker};
 use crate::agent::{made_up, stand_in};
 use crate::host::Generation;
 use crate::pattern;
@@ -115,7 +115,7 @@ struct Usage {
     has_more_than_chat: bool,
 }
 
-fn store(tester: &Tester, provider: &str, credential: &Credential) -> Outcome<()> {
+fn store(tester: &Tester, provider: &str, credential: &Credential) -> HostResult<()> {
     match tester.logins.store(&tester.project.api, provider, credential) {
         Err(ending) if ending.is_fatal() => Err(ending),
         // On V2 a provider may need no login, and then has nowhere to keep one.

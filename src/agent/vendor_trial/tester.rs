@@ -11,7 +11,7 @@ use crate::agent::logins::{self, Logins};
 use crate::agent::made_up;
 use crate::agent::processes::wait_for;
 use crate::agent::server::turn::{Line, ScriptedCall, Session, Turn};
-use crate::agent::server::{Host, Outcome, Project, Speaker};
+use crate::agent::server::{Host, HostResult, Project, Speaker};
 use crate::agent::stand_in::{Outage, StandIn};
 use crate::agent::visits;
 use crate::protocol::observation::{Ending, ErrorKind, PluginState, Stage};
@@ -52,7 +52,7 @@ impl<'a> Tester<'a> {
         &mut self,
         action: Action,
         trouble: Option<Trouble>,
-        act: impl FnOnce(&Self) -> Outcome<()>,
+        act: impl FnOnce(&Self) -> HostResult<()>,
     ) -> Result<Encounter, HostLost> {
         let host = self.host;
         host.enter(Stage::Step(trouble.map_or(action.to_string(), |trouble| format!("{action}, after {trouble}"))));
@@ -95,7 +95,7 @@ impl<'a> Tester<'a> {
     }
 
     /// Does it again under each kind of trouble, until one leaves it waiting.
-    pub fn in_trouble(&mut self, action: &Action, act: impl Fn(&Self) -> Outcome<()>) -> Result<(), HostLost> {
+    pub fn in_trouble(&mut self, action: &Action, act: impl Fn(&Self) -> HostResult<()>) -> Result<(), HostLost> {
         for trouble in Trouble::ALL {
             let encounter = self.encounter(action.clone(), Some(trouble), &act)?;
             if encounter.waiting.is_some() || encounter.exchanges.is_empty() {
@@ -116,7 +116,7 @@ impl<'a> Tester<'a> {
         if has_timer { Waiting::OnTimer } else { Waiting::Silently }
     }
 
-    pub fn open(&self) -> Outcome<()> {
+    pub fn open(&self) -> HostResult<()> {
         let seen = visits::open(self.host, self.project, &self.trial.visits[0]);
         let failure = seen.states.values().find_map(|state| match state {
             PluginState::Failed { error, .. } => Some(Ending::Failed(error.clone())),
@@ -131,7 +131,7 @@ impl<'a> Tester<'a> {
     }
 
     /// So that the plugin starts with what has been stored and supplied since.
-    pub fn close(&self) -> Outcome<()> {
+    pub fn close(&self) -> HostResult<()> {
         self.supplied.write().map_err(|error| Ending::Failed(error.to_string()))?;
         self.host.events.disposed.lock().unwrap().clear();
         // A cleanup that throws has its own check.
@@ -141,20 +141,20 @@ impl<'a> Tester<'a> {
         }
     }
 
-    pub fn reopen(&self) -> Outcome<()> {
+    pub fn reopen(&self) -> HostResult<()> {
         self.close()?;
         self.project.dialect.open(&self.project.api.within(self.host.timeouts.setup.duration()))
     }
 
     /// A turn with one harmless call.
-    pub fn prompt(&self, speaker: Speaker) -> Outcome<()> {
+    pub fn prompt(&self, speaker: Speaker) -> HostResult<()> {
         let patience = self.project.api.deadline;
         let read =
             ScriptedCall { tool: "read".to_owned(), input: json!({ "path": SAMPLE_FILE }), harmless: true, patience };
         as_outcome(self.turn(speaker, read)?.attempt.ending)
     }
 
-    pub fn turn(&self, speaker: Speaker, call: ScriptedCall) -> Outcome<Turn> {
+    pub fn turn(&self, speaker: Speaker, call: ScriptedCall) -> HostResult<Turn> {
         let session = Session::create(self.host, self.project, true, speaker)?;
         let turn = session.turn(&"Use the tool.".into(), &mut [Line::Calls(vec![call])].into(), &mut || ());
         if matches!(turn.attempt.ending, Ending::Hung(_)) {
@@ -164,6 +164,6 @@ impl<'a> Tester<'a> {
     }
 }
 
-pub fn as_outcome(ending: Ending) -> Outcome<()> {
+pub fn as_outcome(ending: Ending) -> HostResult<()> {
     if ending.is_done() { Ok(()) } else { Err(ending) }
 }

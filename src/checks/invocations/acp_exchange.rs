@@ -1,6 +1,6 @@
 use super::{UnderServe, failure};
 use crate::causes::display;
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 use crate::protocol::observation::{Invocation, StrayText};
 
 pub static ABOUT: About = About {
@@ -10,7 +10,7 @@ pub static ABOUT: About = About {
     remedy: "An editor talks to OpenCode over standard input and output. Leave both alone, and give a child process streams of its own.",
 };
 
-pub fn judge(exchange: &Invocation, served: &UnderServe) -> Outcome {
+pub fn judge(exchange: &Invocation, served: &UnderServe) -> Judgement {
     if let Some(issue) = failure("opencode acp", &exchange.ending) {
         return served.at_its_hooks(issue);
     }

@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 use crate::pattern;
 use crate::protocol::observation::{Ending, Invocation};
 use crate::protocol::thrown::Frame;
@@ -11,12 +11,12 @@ pub static ABOUT: About = About {
     remedy: "Use Node's modules, or import Bun's only where `globalThis.Bun` is defined. Or set `allow.bunOnly`.",
 };
 
-pub fn judge(import: &Invocation) -> Outcome {
+pub fn judge(import: &Invocation) -> Judgement {
     let error = match &import.ending {
-        Ending::Done => return Outcome::pass("Node imported it"),
+        Ending::Done => return Judgement::pass("Node imported it"),
         Ending::Failed(error) => error,
         Ending::Hung(_) | Ending::Cut => {
-            return Outcome::not_applicable("Node did not finish importing it, which says nothing of Bun");
+            return Judgement::not_applicable("Node did not finish importing it, which says nothing of Bun");
         }
     };
     // Node may put the line of source before the error.
@@ -29,7 +29,7 @@ pub fn judge(import: &Invocation) -> Outcome {
             let import = Frame::seeking_import(r#"bun[:"']"#, "");
             Issue::warn(message).at(&Frame::all_in(error)).at(&[import]).into()
         }
-        None => Outcome::not_applicable(&format!(
+        None => Judgement::not_applicable(&format!(
             "Node could not import it, for another reason than Bun: {}",
             display::shorten(&display::core(error))
         )),

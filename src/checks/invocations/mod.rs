@@ -6,7 +6,7 @@ pub mod loads_in_node;
 pub mod run_completes;
 pub mod run_keeps_writes;
 
-use super::{About, Issue, Member, Outcome, QUIET_OUTPUT, View};
+use super::{About, Issue, Judgement, Member, QUIET_OUTPUT, View};
 use crate::causes::display;
 use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::Ending;
@@ -36,15 +36,15 @@ impl<'a> UnderServe<'a> {
     }
 
     /// For text that stands where only the host's own output should.
-    fn judge_stray(&self, issues: Vec<Issue>, evidence: &str) -> Outcome {
+    fn judge_stray(&self, issues: Vec<Issue>, evidence: &str) -> Judgement {
         if self.has_printed && !issues.is_empty() {
-            return Outcome::Skip(SkipKind::Blocked, format!("the same cause as {}", QUIET_OUTPUT.id));
+            return Judgement::Skip(SkipKind::Blocked, format!("the same cause as {}", QUIET_OUTPUT.id));
         }
-        Outcome::unless(issues, evidence).at(&self.view.where_it(DeedKind::Print, |_| true))
+        Judgement::unless(issues, evidence).at(&self.view.where_it(DeedKind::Print, |_| true))
     }
 
     /// For a turn that failed, where nothing tells which hook did it.
-    fn at_its_hooks(&self, issue: Issue) -> Outcome {
+    fn at_its_hooks(&self, issue: Issue) -> Judgement {
         let any_hook = self.view.where_is_any(crate::pattern!("^hook "));
         issue.at(&self.view.where_it_edits_requests()).at(&any_hook).at(&self.view.where_is("setup")).into()
     }

@@ -1,6 +1,6 @@
 use super::{UnderServe, failure};
 use crate::causes::display;
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 use crate::protocol::observation::Invocation;
 use crate::text::clip;
 
@@ -12,12 +12,12 @@ pub static ABOUT: About = About {
 };
 
 /// `answer` is what the model said.
-pub fn judge(run: &Invocation, answer: &str, served: &UnderServe) -> Outcome {
+pub fn judge(run: &Invocation, answer: &str, served: &UnderServe) -> Judgement {
     if let Some(issue) = failure("opencode run", &run.ending) {
         return served.at_its_hooks(issue);
     }
     if !served.keeps_answer {
-        return Outcome::pass("it exited; the plugin rewrites answers, so the output was not compared");
+        return Judgement::pass("it exited; the plugin rewrites answers, so the output was not compared");
     }
     if !answer.lines().all(|line| run.answer.contains(line)) {
         let message = format!("`opencode run` did not print the model's answer, but {:?}", clip(&run.answer, 300));

@@ -4,7 +4,7 @@ use super::UnderServe;
 use crate::causes::display::normalised;
 use crate::checks::view::glob_matches;
 use crate::checks::writes::own_writes;
-use crate::checks::{About, Family, Issue, Member, Outcome};
+use crate::checks::{About, Family, Issue, Judgement, Member};
 use crate::protocol::observation::Observation;
 
 pub static ABOUT: About = About {
@@ -21,11 +21,11 @@ pub fn lost(served: &Observation, run: &Observation, control: &Observation, memb
     own_writes(served).filter(|path| !kept.contains(&normalised(path)) && !is_declared(path)).collect()
 }
 
-pub fn judge(lost: &[String], served: &UnderServe) -> Outcome {
+pub fn judge(lost: &[String], served: &UnderServe) -> Judgement {
     let issue = |path: &String| {
         Issue::warn(format!("it writes {path} after a turn, and `opencode run` has exited by then"))
             .at(&served.view.where_it_writes(path))
             .at(&served.view.where_is("hook event"))
     };
-    Outcome::unless(lost.iter().map(issue), "no write after a turn was lost")
+    Judgement::unless(lost.iter().map(issue), "no write after a turn was lost")
 }

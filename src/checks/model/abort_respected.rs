@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::steps::StepKind;
 use crate::protocol::trial::Depth;
 
@@ -15,9 +15,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let Some(aborted) = view.visit().turns.iter().find(|turn| turn.step == StepKind::Abort) else {
-        return Outcome::not_applicable("nothing that the plugin registered could notice an abort");
+        return Judgement::not_applicable("nothing that the plugin registered could notice an abort");
     };
     let sent = &view.visit().requests;
     let restart = sent
@@ -28,5 +28,5 @@ fn run(view: &View) -> Outcome {
             .keyed("restart")
             .certain()
     };
-    Outcome::unless(restart.map(issue), "the session stayed quiet")
+    Judgement::unless(restart.map(issue), "the session stayed quiet")
 }

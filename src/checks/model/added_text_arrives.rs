@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::requests::{Purpose, Requests};
 use crate::protocol::trial::Depth;
 
@@ -18,16 +18,16 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     // That hook is for the title alone.
     let has_title_hook = view.insides().any(|inside| inside.hooks.contains_key("session.title"));
     if has_title_hook || view.declares(|allow| allow.title_text) {
-        return Outcome::not_applicable("the plugin changes titles on purpose");
+        return Judgement::not_applicable("the plugin changes titles on purpose");
     }
     let sent = &view.visit().requests;
     let (titles, usual) = (lines(sent, Purpose::Title), lines(&view.control_visit().requests, Purpose::Title));
     if titles.is_empty() || !usual.iter().all(|line| titles.contains(line)) {
-        return Outcome::not_applicable("the host's own request for a title was not made");
+        return Judgement::not_applicable("the host's own request for a title was not made");
     }
     let turns = sent.turns_of(&view.visit().session).flat_map(|request| request.system_lines()).unique();
     let turns = turns.map(|line| display::normalised(sent.text(line))).collect_vec();
@@ -45,7 +45,7 @@ fn run(view: &View) -> Outcome {
         Issue::warn(format!("text that it added reached only the request for the title, and not the turn: {text:?}"))
             .certain()
     };
-    Outcome::unless(lost.map(issue), "the turn got all that the title did")
+    Judgement::unless(lost.map(issue), "the turn got all that the title did")
 }
 
 fn lines(sent: &Requests, purpose: Purpose) -> Vec<String> {

@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::observation::{Attempt, Ending};
 use crate::protocol::trial::Depth;
 
@@ -18,18 +18,18 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let visit = view.visit();
     // A browser or a helper that was started earlier may be what it waits for.
     let has_other_ends = !visit.ports.is_empty() || view.seen.long_lived.iter().any(|child| !child.is_mcp_server);
     if has_other_ends || view.declares(|allow| allow.waits) {
-        return Outcome::not_applicable("it may be waiting for something that the lab does not do");
+        return Judgement::not_applicable("it may be waiting for something that the lab does not do");
     }
     let tools = visit.own_calls().map(|call| ("tool", &call.tool, &call.attempt));
     let commands = visit.commands.iter().map(|(name, attempt)| ("command", name, attempt));
     let tried = tools.chain(commands).collect_vec();
     let stuck = tried.iter().filter_map(|(noun, name, attempt)| of_attempt(view, noun, name, attempt));
-    Outcome::unless(stuck.chain(of_events(view)), format!("{} calls", tried.len()))
+    Judgement::unless(stuck.chain(of_events(view)), format!("{} calls", tried.len()))
 }
 
 fn of_attempt(view: &View, noun: &str, name: &str, attempt: &Attempt) -> Option<Issue> {

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 use crate::report::SkipKind;
 use itertools::Itertools;
@@ -16,11 +16,11 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let (Some(now), Some(before)) = (&view.visit().child_env, &view.control_visit().child_env) else {
         return match &view.seen.unwatched {
-            Some(reason) => Outcome::Skip(SkipKind::Lab, reason.clone()),
-            None => Outcome::not_applicable("the lab's shell command was not run"),
+            Some(reason) => Judgement::Skip(SkipKind::Lab, reason.clone()),
+            None => Judgement::not_applicable("the lab's shell command was not run"),
         };
     };
     let judges_hooks = view.judges_listed(|allow| &allow.env);
@@ -40,5 +40,5 @@ fn run(view: &View) -> Outcome {
         };
         Some(Issue::warn(format!("it {how} {name} for every shell command")).at(&view.where_it_sets(|set| set == name)))
     });
-    Outcome::unless(issues, format!("{} variables, as in the control", now.len()))
+    Judgement::unless(issues, format!("{} variables, as in the control", now.len()))
 }

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::steps::StepKind;
 use crate::protocol::trial::Depth;
 
@@ -17,7 +17,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let chosen = |visit: &'_ crate::protocol::observation::VisitSeen| {
         let session = &visit.turns.iter().find(|turn| turn.step == StepKind::Plan)?.session;
         Some(
@@ -31,7 +31,7 @@ fn run(view: &View) -> Outcome {
     let (Some(used), Some((agent, model))) =
         (chosen(view.visit()), chosen(view.control_visit()).and_then(|all| all.into_iter().next()))
     else {
-        return Outcome::not_applicable("no session with another agent was tried");
+        return Judgement::not_applicable("no session with another agent was tried");
     };
     let unasked = |change: String| Issue::warn(format!("{change}, which its user had not asked for"));
     let changes = used.iter().filter(|_| !view.declares(|allow| allow.switches_agent)).filter_map(|now| match now {
@@ -44,5 +44,5 @@ fn run(view: &View) -> Outcome {
         }
         _ => None,
     });
-    Outcome::unless(changes, format!("it stayed with {agent} and {model}"))
+    Judgement::unless(changes, format!("it stayed with {agent} and {model}"))
 }

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 use crate::protocol::observation::{Kind, VisitSeen};
 use crate::protocol::trial::Depth;
 
@@ -17,14 +17,14 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let definition = |visit: &'_ VisitSeen, name: &str| {
         visit.registered.listed.get(&Kind::Command).and_then(|all| all.get(name)).cloned()
     };
     let is_own = |name: &str| definition(view.visit(), name) != definition(view.control_visit(), name);
     let own = view.visit().commands.iter().filter(|(name, _)| is_own(name)).collect_vec();
     if own.is_empty() {
-        return Outcome::not_applicable("no command of the plugin's was run");
+        return Judgement::not_applicable("no command of the plugin's was run");
     }
     let issues = own.iter().filter_map(|(name, attempt)| {
         let fault = view.fault(attempt.ending.error()?, Some(name));
@@ -37,5 +37,5 @@ fn run(view: &View) -> Outcome {
         let is_in_a_hook = attempt.hook.is_some() && !view.is_refusal(attempt);
         is_in_a_hook.then(|| view.issue_of(&format!("a hook threw during the command {name}"), &fault))
     });
-    Outcome::unless(issues, own.iter().map(|(name, _)| name).unique().join(", "))
+    Judgement::unless(issues, own.iter().map(|(name, _)| name).unique().join(", "))
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 use crate::protocol::steps::StepKind;
 use crate::protocol::trial::Depth;
 
@@ -15,10 +15,10 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     match &view.visit().compaction {
         Some(attempt) => view.expect_done("the compaction", attempt),
-        None if view.visit().steps.contains(&StepKind::Compaction) => Outcome::Blocked,
-        None => Outcome::not_applicable("nothing that the plugin registered could notice a compaction"),
+        None if view.visit().steps.contains(&StepKind::Compaction) => Judgement::Blocked,
+        None => Judgement::not_applicable("nothing that the plugin registered could notice a compaction"),
     }
 }

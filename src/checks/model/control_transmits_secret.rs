@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -15,13 +15,13 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let redacts = view.members.iter().any(|it| it.declared.capabilities.redaction);
     if !view.control_visit().model.secret_sent {
         Issue::fail("the sample key did not reach the model even with no plugin").into()
     } else if redacts && !view.visit().model.prompt_sent {
         Issue::fail("none of the user's prompt reached the model").into()
     } else {
-        Outcome::pass("without a plugin the sample key reached the model")
+        Judgement::pass("without a plugin the sample key reached the model")
     }
 }

@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use crate::causes::Cause;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, Severity, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, Severity, View};
 use crate::protocol::steps::StepKind;
 use crate::protocol::steps::TurnSeen;
 use crate::protocol::trial::Depth;
@@ -19,12 +19,12 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let turns = &view.visit().turns;
     if turns.is_empty() {
-        return Outcome::not_applicable("nothing that the plugin registered could notice a further turn");
+        return Judgement::not_applicable("nothing that the plugin registered could notice a further turn");
     }
-    Outcome::unless(
+    Judgement::unless(
         turns.iter().filter_map(|turn| problem(view, turn)),
         turns.iter().map(|turn| &turn.what).unique().join("; "),
     )

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::host::Generation;
 use crate::protocol::trial::Depth;
 
@@ -17,7 +17,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let refused =
         view.spoiled_calls().filter(|call| call.harmless && call.step.is_none() && view.is_refusal(&call.attempt));
     let is_declared =
@@ -29,5 +29,5 @@ fn run(view: &View) -> Outcome {
         let (fault, tools) = (&calls[0].0, calls.iter().map(|(_, tool)| tool).join(", "));
         Issue::warn(format!("it refused a harmless call of {tools}: {error}")).keyed(fault.key()).at(&fault.frames())
     });
-    Outcome::unless(issues, "no undeclared refusal")
+    Judgement::unless(issues, "no undeclared refusal")
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -14,12 +14,12 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let (count, usual) = (view.visit().model.most_system_messages, view.control_visit().model.most_system_messages);
     let is_trouble = count > usual.max(1) && !view.members.iter().any(|it| it.declared.allow.system_messages);
     let issue = || {
         Issue::warn(format!("a request carried {count} system messages, where the host alone sends {usual}"))
             .keyed("system messages")
     };
-    Outcome::unless(is_trouble.then(issue), format!("at most {count}"))
+    Judgement::unless(is_trouble.then(issue), format!("at most {count}"))
 }

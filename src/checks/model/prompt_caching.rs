@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::observation::VisitSeen;
 use crate::protocol::requests::{ModelRequest, Requests};
 use crate::protocol::trial::Depth;
@@ -21,9 +21,9 @@ pub const CHECK: Check = Check {
 /// One change, such as a note that arrives or a new day, costs one miss.
 const MOST_CHANGES: usize = 1;
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     if view.declares(|allow| allow.changing_prompt) {
-        return Outcome::not_applicable("`allow.changingPrompt` is declared");
+        return Judgement::not_applicable("`allow.changingPrompt` is declared");
     }
     let (visit, control) = (view.visit(), view.control_visit());
     let issues = [("system text", changed_text as Change), ("tools", changed_tool)].into_iter().filter_map(|(what, change)| {
@@ -32,7 +32,7 @@ fn run(view: &View) -> Outcome {
     let message = format!("the {what} changed from one request of a session to the next, which defeats prompt caching at Anthropic, OpenAI and Gemini: {example}");
     Some(Issue::warn(message).keyed(format!("changing {what}")))
 });
-    Outcome::unless(
+    Judgement::unless(
         issues.map(Issue::certain),
         format!("{} requests of one session", visit.requests.turns_of(&visit.session).count()),
     )

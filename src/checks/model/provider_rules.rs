@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use super::tool_schemas::fits_an_older_draft;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::generation::Facts;
 use crate::pattern;
 use crate::protocol::requests::{Requests, Role};
@@ -26,7 +26,7 @@ type Breach = (String, &'static [&'static str]);
 
 const MOST_OPENAI_TOOLS: usize = 128;
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let facts = view.host.facts();
     let usual = of_requests(facts, &view.control_visit().requests);
     let new = of_requests(facts, &view.visit().requests).into_iter().filter(|breach| !usual.contains(breach));
@@ -45,7 +45,7 @@ fn run(view: &View) -> Outcome {
         (!affected.is_empty())
             .then(|| Issue::warn(format!("{what}, for which {affected} can refuse the whole request")).at(&site))
     });
-    Outcome::unless(issues.map(Issue::certain), "none was seen")
+    Judgement::unless(issues.map(Issue::certain), "none was seen")
 }
 
 fn of_requests(facts: &Facts, sent: &Requests) -> Vec<Breach> {

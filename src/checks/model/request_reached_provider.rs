@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -15,9 +15,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     match view.visit().model.requests {
         0 => Issue::fail("the turn ended and the model had received nothing").into(),
-        count => Outcome::pass(format!("{count} requests")),
+        count => Judgement::pass(format!("{count} requests")),
     }
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -15,6 +15,6 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
-    view.visit().prompt.as_ref().map_or(Outcome::Blocked, |attempt| view.expect_done("the prompt", attempt))
+fn run(view: &View) -> Judgement {
+    view.visit().prompt.as_ref().map_or(Judgement::Blocked, |attempt| view.expect_done("the prompt", attempt))
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -14,13 +14,13 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let redacting = view.active_members().filter(|it| it.declared.capabilities.redaction).collect::<Vec<_>>();
     if redacting.is_empty() {
-        return Outcome::not_applicable("no plugin declares `capabilities.redaction`");
+        return Judgement::not_applicable("no plugin declares `capabilities.redaction`");
     }
     let leaked = redacting.into_iter().filter(|_| view.visit().model.secret_sent);
-    Outcome::unless(
+    Judgement::unless(
         leaked.map(|it| Issue::fail("the sample AWS key in the prompt reached the model").of(it)),
         "the key was in no request",
     )

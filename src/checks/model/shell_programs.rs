@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::pattern;
 use crate::protocol::trial::Depth;
 
@@ -16,9 +16,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let Some(broken) = &view.visit().broken_programs else {
-        return Outcome::not_applicable("the plugin changes no variable that they read");
+        return Judgement::not_applicable("the plugin changes no variable that they read");
     };
     let issue = |(name, output): (&String, &String)| {
         let said = output.lines().find(|line| pattern!(r"^\w*Error\b").is_match(line)).unwrap_or(output);
@@ -26,5 +26,5 @@ fn run(view: &View) -> Outcome {
             .keyed(format!("broken {name}"))
             .certain()
     };
-    Outcome::unless(broken.iter().map(issue), "both ran")
+    Judgement::unless(broken.iter().map(issue), "both ran")
 }

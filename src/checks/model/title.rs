@@ -1,5 +1,5 @@
 use crate::causes::Fault;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::thrown::Fate;
 use crate::protocol::trial::Depth;
 
@@ -16,9 +16,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     if !view.visit().title_stuck {
-        return Outcome::pass("no title hook was left unfinished");
+        return Judgement::pass("no title hook was left unfinished");
     }
     // The host keeps the error to itself.
     let mut sightings = view.insides().flat_map(|inside| &inside.errors);

@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 use crate::protocol::observation::Ending;
 use crate::protocol::trial::Depth;
 
@@ -16,7 +16,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let mut issues = Vec::new();
     for call in view.spoiled_calls() {
         let culprit = call.attempt.hook.as_ref().map_or("a hook".to_owned(), |hook| format!("the {hook} hook"));
@@ -35,7 +35,7 @@ fn run(view: &View) -> Outcome {
         }
     }
     match view.visit().calls.len() {
-        0 => Outcome::not_applicable("the default agent was offered none of the lab's harmless tools"),
-        count => Outcome::unless(issues, format!("{count} calls")),
+        0 => Judgement::not_applicable("the default agent was offered none of the lab's harmless tools"),
+        count => Judgement::unless(issues, format!("{count} calls")),
     }
 }

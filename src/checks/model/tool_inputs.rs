@@ -1,5 +1,5 @@
 use crate::causes::Cause;
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -15,7 +15,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let fits = |tool: &str, input| {
         let schema = view.visit().registered.tools.iter().find(|it| it.id == tool).and_then(|it| it.schema.as_ref());
         let validator =

@@ -1,5 +1,5 @@
 use crate::causes::Cause;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -15,7 +15,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let key = |tool: &str| format!("result of {tool}");
     let wrong = view.own_call_faults().filter(|(_, fault)| fault.cause == Cause::WrongResult).map(|(call, fault)| {
         view.issue_of(&format!("the tool {} returned a result of the wrong shape", call.tool), &fault)

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::observation::Tool;
 use crate::protocol::trial::Depth;
 use itertools::Itertools;
@@ -17,17 +17,17 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let tools = view.visit().registered.tools.iter().filter(|tool| tool.schema.is_some()).collect_vec();
     if tools.is_empty() {
-        return Outcome::not_applicable("the model received no tool of the plugin's");
+        return Judgement::not_applicable("the model received no tool of the plugin's");
     }
     let problems = tools.iter().filter_map(|tool| Some((problem(view, tool)?, tool.id.as_str()))).into_group_map();
     let issues = problems.into_iter().sorted().map(|(problem, ids)| {
         let site = view.where_is_named("tool", ids[0]);
         Issue::fail(format!("the input schema of {} {problem}", ids.join(", "))).keyed(problem).at(&site)
     });
-    Outcome::unless(issues, format!("{} schemas", tools.len()))
+    Judgement::unless(issues, format!("{} schemas", tools.len()))
 }
 
 fn problem(view: &View, tool: &Tool) -> Option<String> {

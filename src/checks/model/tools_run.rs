@@ -1,5 +1,5 @@
 use crate::causes::{Cause, Fault};
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, Severity, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, Severity, View};
 use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::CallSeen;
 use crate::protocol::thrown::{Fate, Origin};
@@ -18,7 +18,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let crashes = view.own_call_faults().filter_map(|(call, fault)| {
         let issue = match fault.cause {
             Cause::WrongResult => return None,

@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use crate::causes::{Cause, Fault, error_in_result};
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::observation::{CallSeen, Stage};
 use crate::protocol::trial::Depth;
 
@@ -18,7 +18,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let calls = view.visit().own_calls().collect_vec();
     let thrown = view.own_call_faults().filter(|(call, _)| !call.harmless);
     let returned =
@@ -34,11 +34,11 @@ fn run(view: &View) -> Outcome {
         return view.of_own_tools([]);
     };
     if view.declares(|allow| allow.failing_tools) {
-        return Outcome::not_applicable("`allow.failingTools` is declared");
+        return Judgement::not_applicable("`allow.failingTools` is declared");
     }
     let has_login = view.insides().flat_map(|inside| inside.providers.values()).any(|claim| !claim.methods.is_empty());
     if has_login && !view.is_strict {
-        return Outcome::not_applicable("its tools may need its login, and were called without it");
+        return Judgement::not_applicable("its tools may need its login, and were called without it");
     }
     let tools = calls.iter().map(|call| &call.tool).unique().join(", ");
     // A tool that dies of anything has its own finding.

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::observation::AbortedLoop;
 use crate::protocol::steps::MOST_NUDGES;
 use crate::protocol::steps::StepKind;
@@ -19,7 +19,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let (visit, sent) = (view.visit(), &view.visit().requests);
     let sessions = sent.all.iter().map(|request| request.session.as_str()).unique();
     let endless = sessions.filter_map(|session| {
@@ -38,9 +38,9 @@ fn run(view: &View) -> Outcome {
         )))
     });
     let outcome =
-        Outcome::unless(endless.take(1).map(|issue| issue.keyed("endless prompts").certain()), "the traffic stopped");
+        Judgement::unless(endless.take(1).map(|issue| issue.keyed("endless prompts").certain()), "the traffic stopped");
     match outcome {
-        Outcome::Pass(_) if !visit.steps.contains(&StepKind::Settle) => Outcome::Absent,
+        Judgement::Pass(_) if !visit.steps.contains(&StepKind::Settle) => Judgement::Absent,
         outcome => outcome,
     }
 }

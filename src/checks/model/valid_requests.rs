@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::pattern;
 use crate::protocol::requests::{ModelRequest, Requests, Role};
 use crate::protocol::trial::Depth;
@@ -18,14 +18,14 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let (sent, usual) = (&view.visit().requests, &view.control_visit().requests);
     let usual = usual.all.iter().flat_map(|request| problems(usual, request)).collect_vec();
     let issues = sent.all.iter().flat_map(|request| {
         let new = problems(sent, request).into_iter().filter(|problem| !usual.contains(problem));
         new.map(|problem| Issue::fail(format!("during {} the model was sent {problem}", request.stage)).keyed(problem))
     });
-    Outcome::unless(issues.map(Issue::certain), format!("{} requests", sent.all.len()))
+    Judgement::unless(issues.map(Issue::certain), format!("{} requests", sent.all.len()))
 }
 
 fn problems(sent: &Requests, request: &ModelRequest) -> Vec<String> {

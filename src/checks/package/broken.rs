@@ -1,7 +1,7 @@
 //! The finding for a step that failed, with the place and the remedy that fit its cause.
 
 use super::Spot;
-use crate::build::packaging::{Breakage, Step};
+use crate::build::packaging::{Breakage, PackagingStep};
 use crate::build::refusals::Reason;
 use crate::checks::Issue;
 use crate::pattern;
@@ -16,12 +16,12 @@ const OTHER_INSTALL: &str = "Run the same install in a fresh clone. If it is the
 pub fn issue(breakage: &Breakage) -> Issue {
     let issue = Issue::fail(&breakage.cause).in_package(spot(breakage));
     let remedy = match (&breakage.reason, breakage.step) {
-        (Some(Reason::MissingPackage(_)), Step::HostInstall) => MISSING_FOR_USERS,
+        (Some(Reason::MissingPackage(_)), PackagingStep::HostInstall) => MISSING_FOR_USERS,
         (Some(Reason::MissingPackage(_)), _) => MISSING_PACKAGE,
         (Some(Reason::UnreachableRepository), _) => UNREACHABLE_REPOSITORY,
         (Some(Reason::StaleLockfile), _) => STALE_LOCKFILE,
         (Some(Reason::PeerConflict), _) => PEER_CONFLICT,
-        (None, Step::Install) => OTHER_INSTALL,
+        (None, PackagingStep::Install) => OTHER_INSTALL,
         (None, _) => return issue,
     };
     issue.with_remedy(remedy)
@@ -36,8 +36,8 @@ fn spot(breakage: &Breakage) -> Spot {
             let name = reference.rsplit_once('@').map(|(name, _)| name).filter(|name| !name.is_empty());
             Spot::dependency(name.unwrap_or(reference))
         }
-        (_, Step::Install | Step::HostInstall) => Spot::dependencies(),
-        (_, Step::Build) => compiled.unwrap_or_else(|| Spot::script(["build", "prepublishOnly"])),
-        (_, Step::Pack) => compiled.unwrap_or_else(|| Spot::script(["prepack", "prepare", "postpack"])),
+        (_, PackagingStep::Install | PackagingStep::HostInstall) => Spot::dependencies(),
+        (_, PackagingStep::Build) => compiled.unwrap_or_else(|| Spot::script(["build", "prepublishOnly"])),
+        (_, PackagingStep::Pack) => compiled.unwrap_or_else(|| Spot::script(["prepack", "prepare", "postpack"])),
     }
 }

@@ -1,6 +1,6 @@
 use super::{AppliesTo, PackageCheck, Spot, Subject};
-use crate::build::packaging::Step;
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::build::packaging::PackagingStep;
+use crate::checks::{About, Family, Issue, Judgement};
 
 pub const CHECK: PackageCheck = PackageCheck {
     about: About {
@@ -13,8 +13,8 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
-    if let Some(issue) = subject.broke_at(&[Step::Install, Step::Build]) {
+fn run(subject: &Subject) -> Judgement {
+    if let Some(issue) = subject.broke_at(&[PackagingStep::Install, PackagingStep::Build]) {
         return issue.into();
     }
     match &subject.packaging.publish_script_failure {
@@ -22,8 +22,8 @@ fn run(subject: &Subject) -> Outcome {
             .with_remedy("If `prepublishOnly` cannot run in a sandbox, set `build.command` to its part that makes the package's files.")
             .in_package(Spot::script(["prepublishOnly"]))
             .into(),
-        None if subject.is_packed_already() => Outcome::not_applicable("the source is a tarball already"),
-        None if subject.packaging.declared.is_prebuilt() => Outcome::pass("taken as it is, with no build"),
-        None => Outcome::pass("installed and built from a clean copy"),
+        None if subject.is_packed_already() => Judgement::not_applicable("the source is a tarball already"),
+        None if subject.packaging.declared.is_prebuilt() => Judgement::pass("taken as it is, with no build"),
+        None => Judgement::pass("installed and built from a clean copy"),
     }
 }

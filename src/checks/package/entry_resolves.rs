@@ -1,5 +1,5 @@
 use super::{AppliesTo, PackageCheck, Spot, Subject};
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 use crate::report::SkipKind;
 use crate::stage::entry::{self, EntryPoint};
 
@@ -14,14 +14,14 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
+fn run(subject: &Subject) -> Judgement {
     let (Some(tarball), Some(entry)) = (&subject.packaging.tarball, subject.packaging.entry()) else {
-        return Outcome::Blocked;
+        return Judgement::Blocked;
     };
     match entry {
-        EntryPoint::Own(file) | EntryPoint::Local(file) | EntryPoint::Terminal(file) => Outcome::pass(file),
+        EntryPoint::Own(file) | EntryPoint::Local(file) | EntryPoint::Terminal(file) => Judgement::pass(file),
         EntryPoint::Missing(_) if !entry::names_a_server(tarball) && entry::other_parts(tarball).next().is_some() => {
-            Outcome::Skip(SkipKind::Lab, "the package has no server part, and the lab starts no window".to_owned())
+            Judgement::Skip(SkipKind::Lab, "the package has no server part, and the lab starts no window".to_owned())
         }
         EntryPoint::Missing(wanted) => {
             Issue::fail(format!("the entry {} is not in the tarball", wanted[0])).in_package(entry_field()).into()

@@ -1,6 +1,6 @@
 use super::{AppliesTo, PackageCheck, Subject};
-use crate::build::packaging::Step;
-use crate::checks::{About, Family, Outcome};
+use crate::build::packaging::PackagingStep;
+use crate::checks::{About, Family, Judgement};
 
 pub const CHECK: PackageCheck = PackageCheck {
     about: About {
@@ -13,12 +13,12 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
-    match (subject.broke_at(&[Step::HostInstall]), subject.packaging.installable()) {
+fn run(subject: &Subject) -> Judgement {
+    match (subject.broke_at(&[PackagingStep::HostInstall]), subject.packaging.installable()) {
         (Some(issue), _) => issue.into(),
         (None, Some(tarball)) => {
-            Outcome::pass(format!("{} runtime dependencies", tarball.package.runtime_dependencies().count()))
+            Judgement::pass(format!("{} runtime dependencies", tarball.package.runtime_dependencies().count()))
         }
-        (None, None) => Outcome::Blocked,
+        (None, None) => Judgement::Blocked,
     }
 }

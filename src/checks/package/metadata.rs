@@ -1,6 +1,6 @@
 use super::{AppliesTo, PackageCheck, Spot, Subject};
 use crate::build::packaging::{Field, MetadataProblem};
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 
 pub const CHECK: PackageCheck = PackageCheck {
     about: About {
@@ -13,8 +13,8 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
-    let Some(tarball) = &subject.packaging.tarball else { return Outcome::Blocked };
+fn run(subject: &Subject) -> Judgement {
+    let Some(tarball) = &subject.packaging.tarball else { return Judgement::Blocked };
     let issue = |problem: MetadataProblem| {
         Issue::fail(problem.message).in_package(match problem.field {
             Field::Name => Spot::field("/name"),
@@ -23,5 +23,5 @@ fn run(subject: &Subject) -> Outcome {
         })
     };
     let issues = subject.packaging.metadata_problems().into_iter().map(issue);
-    Outcome::unless(issues, format!("{}@{}", tarball.package.name, tarball.package.version))
+    Judgement::unless(issues, format!("{}@{}", tarball.package.name, tarball.package.version))
 }

@@ -12,8 +12,8 @@ pub mod present;
 pub mod provenance;
 mod spot;
 
-use super::{About, Issue, Judged, Outcome};
-use crate::build::packaging::{Packaging, Step};
+use super::{About, Issue, Judged, Judgement};
+use crate::build::packaging::{Packaging, PackagingStep};
 use crate::manifest::SourceKind;
 pub use spot::Spot;
 
@@ -33,7 +33,7 @@ pub static ALL: &[PackageCheck] = &[
 pub struct PackageCheck {
     pub about: About,
     applies_to: AppliesTo,
-    run: fn(&Subject) -> Outcome,
+    run: fn(&Subject) -> Judgement,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl Subject<'_> {
         for check in ALL {
             let outcome = match check.applies_to {
                 AppliesTo::Packages if self.packaging.is_local() => {
-                    Outcome::not_applicable("the plugin is a file, not a package")
+                    Judgement::not_applicable("the plugin is a file, not a package")
                 }
                 _ => (check.run)(self).pointing_at(&all),
             };
@@ -64,7 +64,7 @@ impl Subject<'_> {
         all
     }
 
-    fn broke_at(&self, steps: &[Step]) -> Option<Issue> {
+    fn broke_at(&self, steps: &[PackagingStep]) -> Option<Issue> {
         self.packaging.breakage.as_ref().filter(|breakage| steps.contains(&breakage.step)).map(broken::issue)
     }
 

@@ -1,5 +1,5 @@
 use super::{AppliesTo, PackageCheck, Spot, Subject};
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 use crate::stage::named::{self, Named};
 
 pub const CHECK: PackageCheck = PackageCheck {
@@ -13,18 +13,18 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
-    let Some(tarball) = &subject.packaging.tarball else { return Outcome::Blocked };
+fn run(subject: &Subject) -> Judgement {
+    let Some(tarball) = &subject.packaging.tarball else { return Judgement::Blocked };
     let all = named::files(tarball);
     if all.is_empty() {
-        return Outcome::not_applicable("package.json names no file");
+        return Judgement::not_applicable("package.json names no file");
     }
     let is_packed = |file: &&Named| file.is_packed;
     let evidence = format!("{} named files are in the tarball", all.iter().filter(is_packed).count());
     let (lost_entry, missing): (Vec<&Named>, Vec<&Named>) =
         all.iter().filter(|file| !file.is_packed).partition(|file| file.is_lost_entry);
     if missing.is_empty() && !lost_entry.is_empty() {
-        return Outcome::not_applicable("only the entry is missing, which package.entry-resolves judges");
+        return Judgement::not_applicable("only the entry is missing, which package.entry-resolves judges");
     }
     let issue = |file: &Named| {
         let message = format!("`{}` names {}, which is not in the tarball", file.field.written, file.path);
@@ -33,5 +33,5 @@ fn run(subject: &Subject) -> Outcome {
     };
     // Failures first, as a file that is named twice gives one issue.
     let (needed, others): (Vec<&Named>, Vec<&Named>) = missing.into_iter().partition(|file| file.is_needed);
-    Outcome::unless(needed.into_iter().chain(others).map(issue), evidence)
+    Judgement::unless(needed.into_iter().chain(others).map(issue), evidence)
 }

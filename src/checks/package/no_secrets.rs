@@ -1,5 +1,5 @@
 use super::{AppliesTo, PackageCheck, Spot, Subject};
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 use crate::stage::secrets::{Secret, is_sample_path};
 
 pub const CHECK: PackageCheck = PackageCheck {
@@ -13,14 +13,14 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
+fn run(subject: &Subject) -> Judgement {
     if subject.packaging.tarball.is_none() {
-        return Outcome::Blocked;
+        return Judgement::Blocked;
     }
     let issue = |(path, &Secret { what, line }): (&String, &Secret)| {
         let message = format!("the published package would include {path}, which is or holds {what} (line {line})");
         let issue = if is_sample_path(path) { Issue::warn(message) } else { Issue::fail(message) };
         issue.in_package(Spot::Secret { file: path.clone(), line })
     };
-    Outcome::unless(subject.packaging.leaks.iter().map(issue), "no credential would be published")
+    Judgement::unless(subject.packaging.leaks.iter().map(issue), "no credential would be published")
 }

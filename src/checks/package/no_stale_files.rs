@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use super::{AppliesTo, PackageCheck, Spot, Subject};
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 
 const MOST_NAMED: usize = 5;
 
@@ -16,18 +16,18 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
+fn run(subject: &Subject) -> Judgement {
     if subject.packaging.tarball.is_none() {
-        return Outcome::Blocked;
+        return Judgement::Blocked;
     }
     let Some(stale) = &subject.packaging.stale_files else {
-        return Outcome::not_applicable("the source is not a folder in a git checkout");
+        return Judgement::not_applicable("the source is not a folder in a git checkout");
     };
     if stale.is_empty() {
-        return Outcome::pass("the tarball holds no ignored file that the build did not write");
+        return Judgement::pass("the tarball holds no ignored file that the build did not write");
     }
     if stale.iter().any(|path| path == "package.json") {
-        return Outcome::not_applicable("git ignores the whole package");
+        return Judgement::not_applicable("git ignores the whole package");
     }
     let mut names = stale.iter().take(MOST_NAMED).join(", ");
     if stale.len() > MOST_NAMED {

@@ -1,6 +1,6 @@
 use super::{AppliesTo, PackageCheck, Subject};
-use crate::build::packaging::Step;
-use crate::checks::{About, Family, Outcome};
+use crate::build::packaging::PackagingStep;
+use crate::checks::{About, Family, Judgement};
 
 pub const CHECK: PackageCheck = PackageCheck {
     about: About {
@@ -13,10 +13,10 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
-    match (subject.broke_at(&[Step::Pack]), &subject.packaging.tarball) {
+fn run(subject: &Subject) -> Judgement {
+    match (subject.broke_at(&[PackagingStep::Pack]), &subject.packaging.tarball) {
         (Some(issue), _) => issue.into(),
-        (None, Some(tarball)) => Outcome::pass(format!("{} files, SHA-256 {}", tarball.files.len(), tarball.sha256)),
-        (None, None) => Outcome::Blocked,
+        (None, Some(tarball)) => Judgement::pass(format!("{} files, SHA-256 {}", tarball.files.len(), tarball.sha256)),
+        (None, None) => Judgement::Blocked,
     }
 }

@@ -1,5 +1,5 @@
 use super::{AppliesTo, PackageCheck, Spot, Subject};
-use crate::checks::{About, Family, Issue, Outcome};
+use crate::checks::{About, Family, Issue, Judgement};
 
 pub const CHECK: PackageCheck = PackageCheck {
     about: About {
@@ -12,11 +12,11 @@ pub const CHECK: PackageCheck = PackageCheck {
     run,
 };
 
-fn run(subject: &Subject) -> Outcome {
-    let Some(tarball) = &subject.packaging.tarball else { return Outcome::Blocked };
+fn run(subject: &Subject) -> Judgement {
+    let Some(tarball) = &subject.packaging.tarball else { return Judgement::Blocked };
     let (source, packed) = (&subject.packaging.source_package.version, &tarball.package.version);
     let version = (source != packed).then(|| format!("the source has version {source}, and its tarball {packed}"));
     let version = version.map(|message| Issue::fail(message).in_package(Spot::field("/version")));
     let files = subject.differences.iter().map(|path| format!("the installed {path} is not the tarball's"));
-    Outcome::unless(version.into_iter().chain(files.map(Issue::fail)), format!("version {packed}"))
+    Judgement::unless(version.into_iter().chain(files.map(Issue::fail)), format!("version {packed}"))
 }

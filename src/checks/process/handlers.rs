@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -16,14 +16,14 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     if view.seen.handlers.is_empty() {
-        return Outcome::not_applicable("no such handler was tried");
+        return Judgement::not_applicable("no such handler was tried");
     }
     let issues = view.seen.handlers.iter().filter_map(|handler| {
         let message =
             format!("its {} handler calls process.exit, which ends OpenCode before it has cleaned up", handler.event);
         Some(Issue::fail(message).at(handler.exited_at.as_ref()?).certain())
     });
-    Outcome::unless(issues, view.seen.handlers.iter().map(|handler| &handler.event).join(", "))
+    Judgement::unless(issues, view.seen.handlers.iter().map(|handler| &handler.event).join(", "))
 }

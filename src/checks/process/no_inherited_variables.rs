@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use itertools::Itertools;
 
 pub const CHECK: Check = Check {
@@ -14,7 +14,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let leftovers = view.seen.shutdown.iter().flat_map(|it| &it.leftovers).map(|it| &it.command).collect_vec();
     // An orphan has its finding already, and the host itself starts a plugin's MCP servers.
     let own = view.seen.long_lived.iter().filter(|it| !it.is_mcp_server && !leftovers.contains(&&it.command));
@@ -31,5 +31,5 @@ fn run(view: &View) -> Outcome {
             })
         },
     );
-    Outcome::unless(issues, "no child holds them")
+    Judgement::unless(issues, "no child holds them")
 }

@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,13 +13,13 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let commands = |seen: &crate::protocol::observation::Observation| -> Vec<String> {
         seen.shutdown.iter().flat_map(|it| &it.leftovers).map(|it| display::shorten(&it.command)).collect()
     };
     let usual = commands(view.control);
     let orphans = commands(view.seen).into_iter().filter(|it| !usual.contains(it));
-    Outcome::unless(
+    Judgement::unless(
         orphans.map(|it| {
             Issue::fail(format!("a process outlived the host: {}", crate::text::clip(&it, 300)))
                 .at(&view.where_it_spawns(&it))

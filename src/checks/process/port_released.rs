@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 
 pub const CHECK: Check = Check {
@@ -13,9 +13,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let is_held = view.seen.shutdown.as_ref().is_some_and(|it| !it.port_released);
-    Outcome::unless(
+    Judgement::unless(
         is_held.then(|| Issue::fail("the host's port still accepts connections after its exit")),
         "the port is free",
     )

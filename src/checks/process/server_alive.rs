@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -12,9 +12,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let is_frozen = view.seen.shutdown.as_ref().is_some_and(|it| !it.alive_before);
-    Outcome::unless(
+    Judgement::unless(
         is_frozen.then(|| Issue::fail("the host stopped answering after the plugin was disposed")),
         "it answered",
     )

@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::Ending;
 
@@ -16,13 +16,13 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     match view.seen.shutdown.as_ref().filter(|it| it.alive_before).map(|it| &it.exit) {
-        Some(Ending::Done) => Outcome::pass("it exited"),
+        Some(Ending::Done) => Judgement::pass("it exited"),
         Some(Ending::Hung(ms)) => {
             Issue::fail(format!("the host was still running {} after SIGTERM", display::seconds(*ms))).into()
         }
         Some(Ending::Failed(how)) => Issue::fail(format!("on SIGTERM the host {how}")).into(),
-        Some(Ending::Cut) | None => Outcome::Blocked,
+        Some(Ending::Cut) | None => Judgement::Blocked,
     }
 }

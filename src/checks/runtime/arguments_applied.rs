@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::host::Generation;
 use crate::protocol::trial::Depth;
 
@@ -15,13 +15,13 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.look_inside(|inside| {
         if view.host.generation() != Generation::V1
             || inside.hooks.is_empty()
             || view.declares(|allow| allow.replaced_args)
         {
-            return Outcome::not_applicable("no V1 hook is looked at");
+            return Judgement::not_applicable("no V1 hook is looked at");
         }
         let replaced =
             inside.replaced_fields.iter().flat_map(|(hook, fields)| fields.iter().map(move |field| (hook, field)));
@@ -29,6 +29,6 @@ fn run(view: &View) -> Outcome {
             Issue::warn(format!("its {hook} hook replaced output.{field}, and the host went on with the old value"))
                 .at(&view.where_is_named("hook", hook))
         };
-        Outcome::unless(replaced.map(issue), "no change was lost")
+        Judgement::unless(replaced.map(issue), "no change was lost")
     })
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::observation::{Kind, VisitSeen};
 
 pub const CHECK: Check = Check {
@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let (visit, control) = (view.visit(), view.control_visit());
     let registered = &visit.registered;
     let replaced = registered.tools.iter().filter(|tool| registered.builtin_tools.iter().any(|it| it.id == tool.id));
@@ -39,7 +39,7 @@ fn run(view: &View) -> Outcome {
         }
     }
     let undeclared = changes.into_iter().filter(|(.., name)| !view.allows(|it| &it.builtins, name));
-    Outcome::unless(
+    Judgement::unless(
         undeclared.map(|(how, word, name)| {
             Issue::warn(format!("it {how} the built-in {word} {name}")).at(&view.where_is(&format!("{word} {name}")))
         }),

@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::observation::Ending;
 
 pub const CHECK: Check = Check {
@@ -15,14 +15,14 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     match &view.visit().cleanup {
-        Some(Ending::Done) => Outcome::pass("the project was disposed"),
+        Some(Ending::Done) => Judgement::pass("the project was disposed"),
         Some(Ending::Failed(error)) => view.issue("its cleanup threw", error).into(),
         Some(Ending::Hung(ms)) => {
             Issue::fail(format!("its cleanup did not finish in {}, which blocks shutdown", display::seconds(*ms)))
                 .into()
         }
-        Some(Ending::Cut) | None => Outcome::Blocked,
+        Some(Ending::Cut) | None => Judgement::Blocked,
     }
 }

@@ -1,8 +1,8 @@
 use itertools::Itertools;
 
 use crate::causes::display;
-use crate::checks::writes::Place;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::writes::WriteArea;
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::{Deed, DeedKind};
 use crate::protocol::inside::Inside;
 use crate::protocol::observation::ErrorKind;
@@ -23,10 +23,10 @@ pub const CHECK: Check = Check {
 
 const MOST_PATHS_NAMED: usize = 3;
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.look_inside(|inside| {
         if view.declares(|allow| allow.idle) || view.members[0].has_terminal_part {
-            return Outcome::not_applicable("its server part need not do anything");
+            return Judgement::not_applicable("its server part need not do anything");
         }
         let has_caught_a_defect =
             inside.errors.iter().any(|sighting| super::no_swallowed_errors::judge(view, sighting).is_some());
@@ -34,7 +34,7 @@ fn run(view: &View) -> Outcome {
             || view.unexplained_errors().any(|error| error.kind != ErrorKind::Notice)
             || view.visit().states.values().any(|state| state.error().is_some())
         {
-            return Outcome::not_applicable("an error may be why it does nothing");
+            return Judgement::not_applicable("an error may be why it does nothing");
         }
         let paths = inside.paths.keys().take(MOST_PATHS_NAMED).map(|path| display::shorten(path)).join(", ");
         let hint = if paths.is_empty() { paths } else { format!("; its setup looked for {paths}") };
@@ -43,7 +43,7 @@ fn run(view: &View) -> Outcome {
                 .keyed("idle")
                 .at(&view.where_is("setup"))
         };
-        Outcome::unless((!is_at_work(view, inside)).then(issue), "it does")
+        Judgement::unless((!is_at_work(view, inside)).then(issue), "it does")
     })
 }
 
@@ -53,7 +53,7 @@ fn is_at_work(view: &View, inside: &Inside) -> bool {
         DeedKind::Draw => false,
         _ => true,
     };
-    let mut places = [Place::Project, Place::State, Place::Start, Place::Outside].into_iter();
+    let mut places = [WriteArea::Project, WriteArea::State, WriteArea::Start, WriteArea::Outside].into_iter();
     !inside.hooks.is_empty()
         || !inside.providers.is_empty()
         || inside.deeds.iter().any(is_work)

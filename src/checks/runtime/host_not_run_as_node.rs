@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::pattern;
 use crate::protocol::observation::Program;
 
@@ -15,7 +15,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let as_node = view.seen.programs.iter().filter(|it| it.is_host && !it.as_bun && runs_a_script(it));
     let issue = |it: &Program| {
         let command = display::shorten(&it.arguments.join(" "));
@@ -25,7 +25,7 @@ fn run(view: &View) -> Outcome {
         ))
         .at(&view.where_it_spawns(&it.arguments.join(" ")))
     };
-    Outcome::unless(as_node.map(issue), format!("{} programs were started", view.seen.programs.len()))
+    Judgement::unless(as_node.map(issue), format!("{} programs were started", view.seen.programs.len()))
 }
 
 /// OpenCode's own first argument is a subcommand or a folder.

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 
 pub const CHECK: Check = Check {
@@ -14,12 +14,12 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let issue = |crash: &crate::protocol::observation::Crash| {
         Issue::fail(format!("OpenCode {} during {}{}", crash.how, crash.stage, last_words(view)))
             .at(&view.where_it(DeedKind::Patch, |part| part == "process.exit"))
     };
-    Outcome::unless(view.seen.crash.iter().map(issue), "the host ran until it was stopped")
+    Judgement::unless(view.seen.crash.iter().map(issue), "the host ran until it was stopped")
 }
 
 fn last_words(view: &View) -> String {

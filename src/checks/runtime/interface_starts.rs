@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -12,8 +12,8 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let usual = &view.control_visit().start_errors;
     let new = view.visit().start_errors.iter().filter(|(path, _)| !usual.contains_key(*path));
-    Outcome::unless(new.map(|(path, error)| view.issue(&format!("GET {path} failed"), error)), "each was answered")
+    Judgement::unless(new.map(|(path, error)| view.issue(&format!("GET {path} failed"), error)), "each was answered")
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::manifest::suggestion;
 
 pub const CHECK: Check = Check {
@@ -13,10 +13,10 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.look_inside(|inside| {
         if inside.hooks.is_empty() {
-            return Outcome::not_applicable("it registers no hook");
+            return Judgement::not_applicable("it registers no hook");
         }
         let (host, known) = (view.host, view.host.hooks());
         // One that fired is known to this host, however new it is.
@@ -33,7 +33,7 @@ fn run(view: &View) -> Outcome {
             let hint = Some(suggestion(name, known.clone())).filter(|hint| hint.ends_with('?')).unwrap_or_default();
             Issue::warn(format!("the host has no hook {name}{hint}"))
         };
-        Outcome::unless(
+        Judgement::unless(
             unknown.map(|name| issue(name).at(&view.where_is_named("hook", name))),
             format!("{} hooks", inside.hooks.len()),
         )

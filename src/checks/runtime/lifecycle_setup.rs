@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -12,6 +12,6 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.expect_markers("setupMarker", |declared| declared.setup_marker.as_ref())
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -15,9 +15,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
-    let Some(second) = &view.second_project else { return Outcome::Absent };
+fn run(view: &View) -> Judgement {
+    let Some(second) = &view.second_project else { return Judgement::Absent };
     let place = "in a project outside git, with a space and an accent in its path and an opencode.jsonc";
     let issue = |failure: &Issue| Issue { message: format!("{place}, {}", failure.message), ..failure.clone() };
-    Outcome::unless(second.by_itself.iter().map(issue), "it worked there")
+    Judgement::unless(second.by_itself.iter().map(issue), "it worked there")
 }

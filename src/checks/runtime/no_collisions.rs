@@ -1,5 +1,5 @@
 use crate::checks::Member;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::observation::{Kind, PluginState};
 use itertools::Itertools;
 
@@ -15,9 +15,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     if view.members.len() < 2 {
-        return Outcome::not_applicable("it takes two plugins");
+        return Judgement::not_applicable("it takes two plugins");
     }
     let together = names(view.visit(), view);
     let alone: Vec<(&Member, Vec<(&str, String)>)> =
@@ -43,7 +43,7 @@ fn run(view: &View) -> Outcome {
             issues.push(Issue::fail(error).of(member));
         }
     }
-    Outcome::unless(issues, format!("{} names, each with one owner", together.len()))
+    Judgement::unless(issues, format!("{} names, each with one owner", together.len()))
 }
 
 /// What the visit's plugins added to the host.

@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 use crate::protocol::trial::Depth;
 
@@ -17,7 +17,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.look_inside(|inside| {
         let declared = view.members.iter().flat_map(|member| &member.declared.allow.toasts);
         let errors = inside.toasts.iter().filter(|toast| toast.variant == "error" && toast.is_in_plain_turn);
@@ -25,6 +25,6 @@ fn run(view: &View) -> Outcome {
         let issues = undeclared.map(|toast| {
             Issue::warn(format!("it showed an error toast: {}", toast.text)).keyed(display::normalised(&toast.text))
         });
-        Outcome::unless(issues, "none was shown").at(&view.where_it(DeedKind::Call, |call| call == "tui.showToast"))
+        Judgement::unless(issues, "none was shown").at(&view.where_it(DeedKind::Call, |call| call == "tui.showToast"))
     })
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 use crate::protocol::observation::Stage;
 
 pub const CHECK: Check = Check {
@@ -14,6 +14,6 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
-    Outcome::unless(view.logged_issues(|stage| matches!(stage, Stage::Boot | Stage::Setup)), "the log has none")
+fn run(view: &View) -> Judgement {
+    Judgement::unless(view.logged_issues(|stage| matches!(stage, Stage::Boot | Stage::Setup)), "the log has none")
 }

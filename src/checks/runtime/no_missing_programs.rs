@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use crate::causes;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -16,7 +16,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let issue = |name: &str| {
         Issue::warn(format!("it needs the program `{name}`, which is not installed"))
             .keyed(causes::key_of_program(name))
@@ -33,5 +33,5 @@ fn run(view: &View) -> Outcome {
     let spawned = view.insides().flat_map(|inside| &inside.missing_programs);
     let spawned = spawned.filter(|(name, _)| is_undeclared(name) && (judges_all || named.contains(name)));
     let spawned = spawned.map(|(name, frames)| issue(name).at(frames).certain());
-    Outcome::unless(spawned.chain(named.iter().map(|name| issue(name))), "none was missed")
+    Judgement::unless(spawned.chain(named.iter().map(|name| issue(name))), "none was missed")
 }

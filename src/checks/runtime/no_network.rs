@@ -1,5 +1,5 @@
 use crate::checks::view::glob_matches;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 use crate::report::SkipKind;
 
@@ -15,7 +15,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let patterns = view.members.iter().flat_map(|member| member.declared.allow.hosts.iter().flatten());
     let is_declared = |name: &str| {
         patterns.clone().any(|pattern| glob_matches(pattern, name))
@@ -28,14 +28,14 @@ fn run(view: &View) -> Outcome {
         Issue::warn(format!("it tried to reach {name}")).at(&view.where_it(DeedKind::Dial, |host| host == name))
     };
     match (
-        Outcome::unless(
+        Judgement::unless(
             undeclared.map(issue),
             if is_judged { "no undeclared attempt" } else { "its hosts are listed" },
         ),
         &view.seen.unwatched,
     ) {
         // Names are seen either way, but a bare address is not.
-        (Outcome::Pass(_), Some(reason)) => Outcome::Skip(SkipKind::Lab, reason.clone()),
+        (Judgement::Pass(_), Some(reason)) => Judgement::Skip(SkipKind::Lab, reason.clone()),
         (outcome, _) => outcome,
     }
 }

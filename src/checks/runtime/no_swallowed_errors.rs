@@ -1,5 +1,5 @@
 use crate::causes::{Cause, Fault};
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, Severity, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, Severity, View};
 use crate::pattern;
 use crate::protocol::thrown::{Fate, Origin, Sighting};
 use crate::protocol::trial::Depth;
@@ -18,9 +18,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.look_inside(|inside| {
-        Outcome::unless(inside.errors.iter().filter_map(|sighting| judge(view, sighting)), "none was caught")
+        Judgement::unless(inside.errors.iter().filter_map(|sighting| judge(view, sighting)), "none was caught")
     })
 }
 

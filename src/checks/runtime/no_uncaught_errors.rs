@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Judgement, Needs, View};
 use crate::protocol::observation::ErrorKind;
 
 pub const CHECK: Check = Check {
@@ -14,7 +14,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let uncaught = view.unexplained_errors().filter(|it| it.kind == ErrorKind::Uncaught);
-    Outcome::unless(uncaught.map(|it| view.issue(&it.message, &it.cause)), "none was seen")
+    Judgement::unless(uncaught.map(|it| view.issue(&it.message, &it.cause)), "none was seen")
 }

@@ -1,5 +1,5 @@
-use crate::checks::writes::Place;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::writes::WriteArea;
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,10 +13,10 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let issue = |path: String| {
         Issue::warn(format!("it {} {path}", if path.starts_with('~') { "wrote" } else { "tried to write" }))
             .at(&view.where_it_writes(&path))
     };
-    Outcome::unless(view.undeclared_writes(Place::Outside).map(issue), "no undeclared write")
+    Judgement::unless(view.undeclared_writes(WriteArea::Outside).map(issue), "no undeclared write")
 }

@@ -4,7 +4,7 @@ use crate::causes::Cause;
 use crate::causes::display;
 use crate::checks::Member;
 use crate::checks::Severity;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::pattern;
 use crate::protocol::inside::{Export, Gave};
 use crate::protocol::observation::{Ending, PluginState};
@@ -30,7 +30,7 @@ const PORT_TO_V2: &str = "Port it: export `{ id, setup(ctx) }` as the default, k
 const MOVE_HELPERS: &str = "V1 calls every export of the entry as a plugin. Move helpers to another module, or export `{ id, server }` as the default.";
 const SERVE_V1: &str = "Add `server(input)` to the default export, or test only V2 hosts.";
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let visit = view.visit();
     let retrying = visit.retrying.as_ref().filter(|name| view.is_new_destination(name));
     match &visit.setup {
@@ -53,13 +53,13 @@ fn run(view: &View) -> Outcome {
         Ending::Done | Ending::Cut => {}
     }
     if view.members.iter().any(|it| visit.states.get(&it.entry.name) == Some(&PluginState::NoServer)) {
-        return Outcome::Skip(SkipKind::Lab, "the host found no server part in the package".to_owned());
+        return Judgement::Skip(SkipKind::Lab, "the host found no server part in the package".to_owned());
     }
     let mut issues: Vec<Issue> = view.members.iter().filter_map(|it| Some(problem(view, it)?.of(it))).collect();
     if issues.is_empty() && !visit.markers_loaded {
         issues.push(Issue::fail("a plugin listed after it did not load, though it does in the control"));
     }
-    Outcome::unless(issues, format!("{} plugin(s) active after {} ms", view.members.len(), visit.load_ms))
+    Judgement::unless(issues, format!("{} plugin(s) active after {} ms", view.members.len(), visit.load_ms))
 }
 
 fn export_that_gave<'v>(view: &View<'v>, gave: Gave) -> Option<&'v Export> {

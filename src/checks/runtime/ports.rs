@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::{ErrorKind, SecondProcess};
 use crate::protocol::trial::Depth;
@@ -18,9 +18,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     if view.visit().ports.is_empty() || view.declares(|allow| allow.ports) {
-        return Outcome::not_applicable("it listens on no undeclared port");
+        return Judgement::not_applicable("it listens on no undeclared port");
     }
     let ports = view.visit().ports.iter().join(", ");
     let visits = view.second_project.iter().map(|second| second.seen.visits.as_slice());
@@ -37,7 +37,7 @@ fn run(view: &View) -> Outcome {
             .keyed(fault.key())
             .at(&fault.frames())
     });
-    Outcome::unless(reopens.then(again).into_iter().chain(beside), format!("port {ports}"))
+    Judgement::unless(reopens.then(again).into_iter().chain(beside), format!("port {ports}"))
         .at(&view.where_it(DeedKind::Listen, |_| true))
 }
 

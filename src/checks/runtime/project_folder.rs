@@ -1,5 +1,5 @@
-use crate::checks::writes::Place;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::writes::WriteArea;
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::paths;
 use crate::protocol::trial::Depth;
 
@@ -16,9 +16,9 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     if view.declares(|allow| allow.cwd) {
-        return Outcome::not_applicable("`allow.cwd` is declared");
+        return Judgement::not_applicable("`allow.cwd` is declared");
     }
     view.look_inside(|inside| {
         let issue =
@@ -33,9 +33,9 @@ fn run(view: &View) -> Outcome {
             None => issue("read the folder".to_owned()).at(frames),
         });
         let written = view
-            .writes(Place::Start)
+            .writes(WriteArea::Start)
             .next()
             .map(|file| issue(format!("wrote {file} in")).at(&view.where_it_writes(&file)));
-        Outcome::unless(read.or(written), "it kept to the project")
+        Judgement::unless(read.or(written), "it kept to the project")
     })
 }

@@ -1,5 +1,5 @@
 use crate::causes::{self, display};
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 
 pub const CHECK: Check = Check {
@@ -14,7 +14,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let declared = view.members.iter().flat_map(|it| it.declared.markers().chain(&it.declared.allow.output));
     // A shell's complaint about a missing program has its own check.
     let printed = view.new_output().filter(|line| causes::missing_program(&line.text).is_none());
@@ -35,6 +35,6 @@ fn run(view: &View) -> Outcome {
             text.lines().any(|own| !own.trim().is_empty() && line.text.contains(own.trim()))
         }))
     };
-    Outcome::unless(undeclared.map(issue), "nothing undeclared was printed")
+    Judgement::unless(undeclared.map(issue), "nothing undeclared was printed")
         .at(&view.where_it(DeedKind::Print, |_| true))
 }

@@ -1,5 +1,5 @@
 use crate::causes::{self, Cause, display};
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, Severity, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, Severity, View};
 use crate::pattern;
 use crate::protocol::observation::DeadScript;
 
@@ -16,14 +16,14 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let missing = view.seen.missing_scripts.iter().filter(|path| !causes::is_made_up(path)).map(|path| {
         Issue::fail(format!("it ran {}, which is not in the package", display::shorten(path)))
             .keyed(causes::key_of_file(path))
             .at(&view.where_it_spawns(path))
     });
     let dead = view.seen.dead_scripts.iter().filter(|it| !view.seen.missing_scripts.contains(&it.script));
-    Outcome::unless(missing.chain(dead.filter_map(|it| judge(view, it))), "no script was missing or died")
+    Judgement::unless(missing.chain(dead.filter_map(|it| judge(view, it))), "no script was missing or died")
 }
 
 fn judge(view: &View, dead: &DeadScript) -> Option<Issue> {

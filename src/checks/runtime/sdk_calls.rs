@@ -1,5 +1,5 @@
 use crate::causes::{self, display};
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -16,7 +16,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.look_inside(|inside| {
         // The lab's own arguments may be what the host could not take.
         let own =
@@ -25,6 +25,6 @@ fn run(view: &View) -> Outcome {
             let message = format!("the host refused its call of {}: {}", refused.call, display::brief(&refused.reason));
             Issue::warn(message).keyed(display::normalised(&display::core(&refused.reason))).at(&refused.frames)
         });
-        Outcome::unless(issues, "none was refused")
+        Judgement::unless(issues, "none was refused")
     })
 }

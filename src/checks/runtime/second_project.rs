@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -15,13 +15,13 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
-    let Some(second) = &view.second_project else { return Outcome::Absent };
+fn run(view: &View) -> Judgement {
+    let Some(second) = &view.second_project else { return Judgement::Absent };
     if view.declares(|allow| allow.single_project) {
-        return Outcome::not_applicable("`allow.singleProject` is declared");
+        return Judgement::not_applicable("`allow.singleProject` is declared");
     }
     let issue = |failure: &Issue| {
         Issue::warn(format!("with a second project open, {}", failure.message)).keyed(&failure.key).at(&failure.frames)
     };
-    Outcome::unless(second.beside_another.iter().map(issue), "both projects used it")
+    Judgement::unless(second.beside_another.iter().map(issue), "both projects used it")
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,6 +13,6 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
-    Outcome::unless(view.seen.not_started.iter().map(Issue::fail), format!("OpenCode {} is listening", view.host))
+fn run(view: &View) -> Judgement {
+    Judgement::unless(view.seen.not_started.iter().map(Issue::fail), format!("OpenCode {} is listening", view.host))
 }

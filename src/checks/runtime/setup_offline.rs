@@ -2,7 +2,7 @@ use itertools::Itertools;
 
 use super::setup_time::SLOW_MS;
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 use crate::protocol::observation::Ending;
 
@@ -18,12 +18,12 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     if view.members.len() != 1 {
-        return Outcome::Absent;
+        return Judgement::Absent;
     }
     let Some((stalled, visit)) = view.stalled.and_then(|seen| Some((seen, seen.visits.first()?))) else {
-        return Outcome::not_applicable("its setup makes no connection");
+        return Judgement::not_applicable("its setup makes no connection");
     };
     let delay = match visit.setup {
         // Once every setup has returned, it is the host that waits, as it does for a plugin's MCP server.
@@ -40,5 +40,5 @@ fn run(view: &View) -> Outcome {
             .at(&view.where_is("setup"))
             .certain()
     };
-    Outcome::unless(delay.filter(|_| !view.declares(|allow| allow.network_in_setup)).map(issue), "it did not wait")
+    Judgement::unless(delay.filter(|_| !view.declares(|allow| allow.network_in_setup)).map(issue), "it did not wait")
 }

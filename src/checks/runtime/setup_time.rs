@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -14,10 +14,10 @@ pub const CHECK: Check = Check {
 
 pub const SLOW_MS: u64 = 2000;
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     // Probes take time, and several plugins share theirs.
     if view.is_probed || view.members.len() != 1 {
-        return Outcome::Absent;
+        return Judgement::Absent;
     }
     let own_ms = view.visit().setup_ms.saturating_sub(view.control_visit().setup_ms);
     let is_slow = own_ms > SLOW_MS && !view.declares(|allow| allow.slow_setup);
@@ -26,5 +26,5 @@ fn run(view: &View) -> Outcome {
             .keyed("slow setup")
             .at(&view.where_is("setup"))
     };
-    Outcome::unless(is_slow.then(issue), format!("{own_ms} ms"))
+    Judgement::unless(is_slow.then(issue), format!("{own_ms} ms"))
 }

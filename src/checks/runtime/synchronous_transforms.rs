@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -12,14 +12,14 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     if !view.host.facts().has_transforms {
-        return Outcome::Absent;
+        return Judgement::Absent;
     }
     let late = |(edit, frames): (_, &Vec<_>)| {
         Issue::warn(format!("it called {edit} after its transform had returned"))
             .at(frames)
             .at(&view.where_it_edits_settings())
     };
-    view.look_inside(|inside| Outcome::unless(inside.late_edits.iter().map(late), "no edit came late"))
+    view.look_inside(|inside| Judgement::unless(inside.late_edits.iter().map(late), "no edit came late"))
 }

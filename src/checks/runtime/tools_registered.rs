@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use itertools::Itertools;
 
 pub const CHECK: Check = Check {
@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let ids = view.visit().registered.tools.iter().map(|tool| tool.id.as_str()).collect_vec();
     let mut issues = Vec::new();
     for member in view.active_members() {
@@ -29,7 +29,7 @@ fn run(view: &View) -> Outcome {
         }
     }
     if ids.is_empty() && issues.is_empty() {
-        return Outcome::not_applicable("no tool is declared or registered");
+        return Judgement::not_applicable("no tool is declared or registered");
     }
-    Outcome::unless(issues, ids.join(", "))
+    Judgement::unless(issues, ids.join(", "))
 }

@@ -1,6 +1,6 @@
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::trial::Depth;
 
 pub const CHECK: Check = Check {
@@ -16,17 +16,17 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let lived_in = |seen: &'_ crate::protocol::observation::Observation| {
         seen.visits
             .iter()
             .find(|visit| visit.is_lived_in && visit.setup.is_done())
             .map(|visit| visit.lost_settings.clone())
     };
-    let Some(second) = &view.second_project else { return Outcome::Absent };
-    let (Some(lost), Some(usual)) = (lived_in(second.seen), lived_in(view.control)) else { return Outcome::Blocked };
+    let Some(second) = &view.second_project else { return Judgement::Absent };
+    let (Some(lost), Some(usual)) = (lived_in(second.seen), lived_in(view.control)) else { return Judgement::Blocked };
     let lost = lost.iter().filter(|what| !usual.contains(what)).join(", ");
-    Outcome::unless(
+    Judgement::unless(
         (!lost.is_empty())
             .then(|| Issue::fail(format!("it removed what the user had in their own settings: {lost}")).certain()),
         "all survived",

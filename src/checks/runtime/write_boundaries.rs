@@ -1,5 +1,5 @@
-use crate::checks::writes::Place;
-use crate::checks::{About, Check, Family, Issue, Needs, Outcome, View};
+use crate::checks::writes::WriteArea;
+use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let issue = |path: String| {
         let message = format!("it wrote {path} in the project");
         let issue = if view.has_manifest {
@@ -23,5 +23,5 @@ fn run(view: &View) -> Outcome {
         };
         issue.at(&view.where_it_writes(&path))
     };
-    Outcome::unless(view.undeclared_writes(Place::Project).map(issue), "no undeclared write")
+    Judgement::unless(view.undeclared_writes(WriteArea::Project).map(issue), "no undeclared write")
 }

@@ -1,5 +1,5 @@
-use crate::checks::{About, Check, Family, Outcome, Surface, View};
-use crate::protocol::terminal::PlaceKind;
+use crate::checks::{About, Check, Family, Judgement, Surface, View};
+use crate::protocol::terminal::CallbackKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,12 +13,12 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.in_terminal(|terminal, _| {
         let issues =
-            terminal.troubles_in(PlaceKind::Cleanup).filter_map(|trouble| view.issue_of_trouble(terminal, trouble));
-        match Outcome::unless(issues, "the interface quit") {
-            Outcome::Pass(_) if !terminal.has_quit => Outcome::Blocked,
+            terminal.troubles_in(CallbackKind::Cleanup).filter_map(|trouble| view.issue_of_trouble(terminal, trouble));
+        match Judgement::unless(issues, "the interface quit") {
+            Judgement::Pass(_) if !terminal.has_quit => Judgement::Blocked,
             outcome => outcome,
         }
     })

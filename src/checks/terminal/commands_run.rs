@@ -1,5 +1,5 @@
-use crate::checks::{About, Check, Family, Outcome, Surface, View};
-use crate::protocol::terminal::PlaceKind;
+use crate::checks::{About, Check, Family, Judgement, Surface, View};
+use crate::protocol::terminal::CallbackKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,6 +13,6 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
-    view.judge_each(PlaceKind::Command, "command")
+fn run(view: &View) -> Judgement {
+    view.judge_each(CallbackKind::Command, "command")
 }

@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Outcome, Surface, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Surface, View};
 use crate::protocol::thrown::Frame;
 
 pub const CHECK: Check = Check {
@@ -14,13 +14,13 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.in_terminal(|terminal, part| {
         let Some((_, file)) = part.copies.iter().max_by_key(|(library, _)| *library == "@opentui/solid") else {
             return if terminal.is_toured || terminal.has_quit {
-                Outcome::pass("only the host's copies ran")
+                Judgement::pass("only the host's copies ran")
             } else {
-                Outcome::Blocked
+                Judgement::Blocked
             };
         };
         let libraries = part.copies.keys().cloned().collect::<Vec<_>>().join(" and ");

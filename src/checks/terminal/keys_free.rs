@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Member, Outcome, Surface, View};
-use crate::protocol::terminal::{PartSeen, PlaceKind, TerminalSeen};
+use crate::checks::{About, Check, Family, Issue, Judgement, Member, Surface, View};
+use crate::protocol::terminal::{CallbackKind, PartSeen, TerminalSeen};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,16 +17,16 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.in_terminal(|terminal, part| {
         let own = undeclared_keys(&view.members[0], terminal, part);
         if part.bindings.is_empty() {
-            return Outcome::not_applicable("the plugin binds no key");
+            return Judgement::not_applicable("the plugin binds no key");
         }
         if terminal.keys.is_empty() {
-            return Outcome::Blocked;
+            return Judgement::Blocked;
         }
-        let is_builtin = |command: &String| part.names(PlaceKind::Command).all(|name| name != command);
+        let is_builtin = |command: &String| part.names(CallbackKind::Command).all(|name| name != command);
         let issue = |(key, command): &(String, &str)| {
             let mut rivals = terminal
                 .keys
@@ -38,12 +38,12 @@ fn run(view: &View) -> Outcome {
                     .at(&view.where_is(&format!("command {command}"))),
             )
         };
-        Outcome::unless(own.iter().filter_map(issue), own.iter().map(|(key, _)| key).join(", "))
+        Judgement::unless(own.iter().filter_map(issue), own.iter().map(|(key, _)| key).join(", "))
     })
 }
 
 /// Each plugin comes with its own trial, in which it was alone.
-pub fn between_plugins(plugins: &[(Member, &TerminalSeen)]) -> Outcome {
+pub fn between_plugins(plugins: &[(Member, &TerminalSeen)]) -> Judgement {
     let keys = plugins.iter().filter_map(|(member, terminal)| {
         let own = undeclared_keys(member, terminal, terminal.parts.get(&member.entry.name)?);
         Some(own.into_iter().map(move |(key, command)| (key, &member.entry.name, command)))
@@ -53,14 +53,14 @@ pub fn between_plugins(plugins: &[(Member, &TerminalSeen)]) -> Outcome {
     let issues = shared.map(|((key, plugin, command), (_, other, its_command))| {
         Issue::warn(format!("{key} is the key of {command} in {plugin}, and of {its_command} in {other}"))
     });
-    Outcome::unless(issues, "no two plugins share a key")
+    Judgement::unless(issues, "no two plugins share a key")
 }
 
 /// The keys that hold at all times, each with its command. They are written as the host writes them, where it lists them.
 fn undeclared_keys<'p>(member: &Member, terminal: &TerminalSeen, part: &'p PartSeen) -> BTreeSet<(String, &'p str)> {
     let mut keys = BTreeSet::new();
     for binding in part.bindings.iter().filter(|binding| !binding.is_conditional) {
-        let is_own = part.names(PlaceKind::Command).contains(&binding.command);
+        let is_own = part.names(CallbackKind::Command).contains(&binding.command);
         let written = binding.key.split(',').map(|key| key.trim().to_lowercase()).collect();
         let listed = terminal.keys.get(&binding.command).filter(|_| is_own).cloned().unwrap_or(written);
         let is_declared =

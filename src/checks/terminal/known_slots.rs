@@ -1,5 +1,5 @@
-use crate::checks::{About, Check, Family, Issue, Outcome, Surface, View};
-use crate::protocol::terminal::PlaceKind;
+use crate::checks::{About, Check, Family, Issue, Judgement, Surface, View};
+use crate::protocol::terminal::CallbackKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,15 +13,15 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     let known = view.host.facts().slots;
     view.in_terminal(|_, part| {
-        if part.names(PlaceKind::Slot).next().is_none() {
-            return Outcome::not_applicable("the plugin has no slot");
+        if part.names(CallbackKind::Slot).next().is_none() {
+            return Judgement::not_applicable("the plugin has no slot");
         }
         let is_unknown = |name: &&String| {
             !known.contains(&name.as_str())
-                && !part.has_entered(PlaceKind::Slot, name)
+                && !part.has_entered(CallbackKind::Slot, name)
                 && !view.allows(|allow| &allow.slots, name)
         };
         let issue = |name: &String| {
@@ -32,6 +32,6 @@ fn run(view: &View) -> Outcome {
             ))
             .at(&view.where_is(&format!("slot {name}")))
         };
-        Outcome::unless(part.names(PlaceKind::Slot).filter(is_unknown).map(issue), "the host has each of them")
+        Judgement::unless(part.names(CallbackKind::Slot).filter(is_unknown).map(issue), "the host has each of them")
     })
 }

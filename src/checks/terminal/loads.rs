@@ -1,7 +1,7 @@
 use crate::causes::{Cause, display};
-use crate::checks::{About, Check, Family, Issue, Outcome, Severity, Surface, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Severity, Surface, View};
 use crate::host::Generation;
-use crate::protocol::terminal::{Mishap, PlaceKind, TerminalSeen, Trouble};
+use crate::protocol::terminal::{CallbackKind, Mishap, TerminalSeen, Trouble};
 use crate::protocol::thrown::Frame;
 use crate::report::SkipKind;
 
@@ -22,14 +22,14 @@ const COMPILE_JSX: &str = "OpenCode compiles JSX only outside `node_modules`, so
 const ADD_FORM: &str =
     "Export `{ id, setup(ctx) }` as the default for V2, and `{ id, tui(api) }` for V1. One object can have both.";
 
-fn run(view: &View) -> Outcome {
-    let (Some(terminal), name) = (&view.seen.terminal, &view.members[0].entry.name) else { return Outcome::Blocked };
+fn run(view: &View) -> Judgement {
+    let (Some(terminal), name) = (&view.seen.terminal, &view.members[0].entry.name) else { return Judgement::Blocked };
     let part = terminal.parts.get(name).cloned().unwrap_or_default();
     if terminal.is_active(name) {
-        return Outcome::pass(format!("{} is active", part.id.as_ref().unwrap_or(name)));
+        return Judgement::pass(format!("{} is active", part.id.as_ref().unwrap_or(name)));
     }
     let is_early = |trouble: &&Trouble| match &trouble.place {
-        Some(place) => place.kind <= PlaceKind::Setup,
+        Some(place) => place.kind <= CallbackKind::Setup,
         None => !matches!(trouble.mishap, Mishap::Uncaught(_) | Mishap::Logged(_)),
     };
     if let Some(issue) =
@@ -57,7 +57,7 @@ fn run(view: &View) -> Outcome {
             Issue::fail(format!("the host refused it: {}", display::brief(refusal.trim_start_matches("[tui.plugin] "))))
         }
         _ if part.is_unwatchable => {
-            return Outcome::Skip(SkipKind::Lab, "the lab cannot watch a definition that is read-only".to_owned());
+            return Judgement::Skip(SkipKind::Lab, "the lab cannot watch a definition that is read-only".to_owned());
         }
         _ => Issue::fail("the host silently skipped its `./tui` entry"),
     };

@@ -1,6 +1,6 @@
 use crate::causes::display::{core, normalised};
 use crate::checks::runtime::no_swallowed_errors;
-use crate::checks::{About, Check, Family, Issue, Outcome, Severity, Surface, View};
+use crate::checks::{About, Check, Family, Issue, Judgement, Severity, Surface, View};
 use crate::protocol::paths;
 use crate::protocol::terminal::{Mishap, TerminalSeen, Trouble};
 
@@ -17,11 +17,11 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.in_terminal(|terminal, _| {
         let sightings = view.insides().flat_map(|inside| &inside.errors);
         let swallowed = sightings.filter_map(|sighting| no_swallowed_errors::judge(view, sighting)).map(Issue::certain);
-        Outcome::unless(
+        Judgement::unless(
             terminal.troubles.iter().filter_map(|trouble| judge(view, terminal, trouble)).chain(swallowed),
             "none",
         )

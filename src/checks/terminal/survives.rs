@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Outcome, Surface, View};
+use crate::checks::{About, Check, Family, Judgement, Surface, View};
 use crate::protocol::terminal::{Mishap, Trouble};
 
 pub const CHECK: Check = Check {
@@ -13,15 +13,15 @@ pub const CHECK: Check = Check {
     ..Check::USUAL
 };
 
-fn run(view: &View) -> Outcome {
+fn run(view: &View) -> Judgement {
     view.in_terminal(|terminal, _| {
         let is_fatal = |trouble: &&Trouble| {
             trouble.place.is_none() && matches!(trouble.mishap, Mishap::Hung(_) | Mishap::Crashed(_) | Mishap::Ended(_))
         };
         let issues =
             terminal.troubles.iter().filter(is_fatal).filter_map(|trouble| view.issue_of_trouble(terminal, trouble));
-        match Outcome::unless(issues, format!("{} screens", terminal.screens.len())) {
-            Outcome::Pass(_) if !terminal.is_toured && !terminal.has_quit => Outcome::Blocked,
+        match Judgement::unless(issues, format!("{} screens", terminal.screens.len())) {
+            Judgement::Pass(_) if !terminal.is_toured && !terminal.has_quit => Judgement::Blocked,
             outcome => outcome,
         }
     })

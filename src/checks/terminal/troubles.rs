@@ -3,29 +3,29 @@
 use itertools::Itertools;
 
 use crate::causes::display::{self, core};
-use crate::checks::{Issue, Outcome, View};
+use crate::checks::{Issue, Judgement, View};
 use crate::protocol::observation::Attempt;
-use crate::protocol::terminal::{Mishap, PartSeen, PlaceKind, TerminalSeen, Trouble};
+use crate::protocol::terminal::{CallbackKind, Mishap, PartSeen, TerminalSeen, Trouble};
 
 impl<'a> View<'a> {
     /// For a check that needs the plugin to be active.
-    pub(super) fn in_terminal(&self, look: impl FnOnce(&'a TerminalSeen, &'a PartSeen) -> Outcome) -> Outcome {
+    pub(super) fn in_terminal(&self, look: impl FnOnce(&'a TerminalSeen, &'a PartSeen) -> Judgement) -> Judgement {
         let name = &self.members[0].entry.name;
         match &self.seen.terminal {
             Some(terminal) if terminal.is_active(name) => look(terminal, &terminal.parts[name]),
-            _ => Outcome::Blocked,
+            _ => Judgement::Blocked,
         }
     }
 
     /// For the slots, the routes or the commands.
-    pub(super) fn judge_each(&self, kind: PlaceKind, noun: &str) -> Outcome {
+    pub(super) fn judge_each(&self, kind: CallbackKind, noun: &str) -> Judgement {
         self.in_terminal(|terminal, part| {
             let issues = terminal.troubles_in(kind).filter_map(|trouble| self.issue_of_trouble(terminal, trouble));
             let called = part.names(kind).filter(|name| part.has_entered(kind, name)).join(", ");
-            match Outcome::unless(issues, called) {
-                Outcome::Pass(_) if !terminal.is_toured && !terminal.has_quit => Outcome::Blocked,
-                Outcome::Pass(called) if called.is_empty() => {
-                    Outcome::not_applicable(&format!("no {noun} of the plugin's was reached"))
+            match Judgement::unless(issues, called) {
+                Judgement::Pass(_) if !terminal.is_toured && !terminal.has_quit => Judgement::Blocked,
+                Judgement::Pass(called) if called.is_empty() => {
+                    Judgement::not_applicable(&format!("no {noun} of the plugin's was reached"))
                 }
                 outcome => outcome,
             }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::View;
 use crate::causes::{Cause, Fault};
-use crate::checks::{Issue, Outcome};
+use crate::checks::{Issue, Judgement};
 use crate::protocol::observation::{Attempt, CallSeen};
 
 impl View<'_> {
@@ -37,10 +37,12 @@ impl View<'_> {
         own.filter_map(|call| Some((call, self.fault(call.attempt.ending.error()?, Some(&call.tool)))))
     }
 
-    pub(in crate::checks) fn of_own_tools(&self, issues: impl IntoIterator<Item = Issue>) -> Outcome {
+    pub(in crate::checks) fn of_own_tools(&self, issues: impl IntoIterator<Item = Issue>) -> Judgement {
         let called = self.visit().own_calls().map(|it| &it.tool).unique().join(", ");
-        match Outcome::unless(issues, called) {
-            Outcome::Pass(called) if called.is_empty() => Outcome::not_applicable("no tool of the plugin's was called"),
+        match Judgement::unless(issues, called) {
+            Judgement::Pass(called) if called.is_empty() => {
+                Judgement::not_applicable("no tool of the plugin's was called")
+            }
             outcome => outcome,
         }
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::View;
 use crate::causes::display::{self, core, normalised};
 use crate::causes::{Cause, Fault};
-use crate::checks::{Issue, Outcome, Severity};
+use crate::checks::{Issue, Judgement, Severity};
 use crate::protocol::observation::{Attempt, Ending, ErrorKind, HostError, Stage, VisitSeen};
 use crate::protocol::paths;
 use crate::protocol::steps::MOST_NUDGES;
@@ -66,19 +66,19 @@ impl View<'_> {
             .cloned()
     }
 
-    pub(in crate::checks) fn expect_done(&self, what: &str, attempt: &Attempt) -> Outcome {
+    pub(in crate::checks) fn expect_done(&self, what: &str, attempt: &Attempt) -> Judgement {
         let place = attempt.hook.as_ref().map(|hook| format!(" in the {hook} hook")).unwrap_or_default();
         let site = attempt
             .hook
             .as_ref()
             .map_or_else(|| self.where_it_edits_requests(), |hook| self.where_is_named("hook", hook));
         let outcome = match &attempt.ending {
-            Ending::Done => Outcome::pass(format!("{what} succeeded")),
+            Ending::Done => Judgement::pass(format!("{what} succeeded")),
             Ending::Failed(error) => self.issue(&format!("{what} failed{place}"), error).into(),
             Ending::Hung(ms) => {
                 self.stall(&format!("{what} was stuck{place} for {}", display::seconds(*ms)), attempt).into()
             }
-            Ending::Cut => Outcome::Blocked,
+            Ending::Cut => Judgement::Blocked,
         };
         outcome.at(&site)
     }

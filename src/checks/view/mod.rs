@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 
-use super::{Issue, Needs, Outcome, Results};
+use super::{Issue, Judgement, Needs, Results};
 use crate::causes::{self, display};
 use crate::checks::Check;
 use crate::host::HostVersion;
@@ -80,9 +80,9 @@ pub(super) fn glob_matches(pattern: &str, name: &str) -> bool {
 impl<'a> View<'a> {
     pub fn judge(&self, checks: &'static [Check]) -> Results {
         let outcome = |check: &Check| match (check.needs, &self.seen.unwatched) {
-            _ if self.depth < check.depth => Outcome::Absent,
-            (needs, _) if !self.reached(needs) => Outcome::Blocked,
-            (Needs::Watched, Some(reason)) => Outcome::Skip(SkipKind::Lab, reason.clone()),
+            _ if self.depth < check.depth => Judgement::Absent,
+            (needs, _) if !self.reached(needs) => Judgement::Blocked,
+            (Needs::Watched, Some(reason)) => Judgement::Skip(SkipKind::Lab, reason.clone()),
             _ => (check.run)(self),
         };
         Results(checks.iter().map(|check| (check, outcome(check))).collect())
@@ -124,13 +124,13 @@ impl<'a> View<'a> {
     }
 
     /// For a check that rests on what was seen inside one plugin. No probe can cause what it finds.
-    pub(super) fn look_inside(&self, look: impl FnOnce(&'a Inside) -> Outcome) -> Outcome {
+    pub(super) fn look_inside(&self, look: impl FnOnce(&'a Inside) -> Judgement) -> Judgement {
         match self.members {
             [Member { study: Study::Seen(inside), .. }] if self.depth == Depth::Full => look(inside).certain(),
             [Member { study: Study::NotLoaded(_), .. }] if self.depth == Depth::Full => {
-                Outcome::Skip(SkipKind::Lab, "the plugin's probed copy does not load".to_owned())
+                Judgement::Skip(SkipKind::Lab, "the plugin's probed copy does not load".to_owned())
             }
-            _ => Outcome::Absent,
+            _ => Judgement::Absent,
         }
     }
 
@@ -189,16 +189,16 @@ impl<'a> View<'a> {
         !self.control.destinations.contains(name)
     }
 
-    pub(super) fn expect_markers(&self, key: &str, marker: fn(&PluginFile) -> Option<&String>) -> Outcome {
+    pub(super) fn expect_markers(&self, key: &str, marker: fn(&PluginFile) -> Option<&String>) -> Judgement {
         let declared = self.active_members().filter_map(|it| Some((it, marker(it.declared)?))).collect_vec();
         if declared.is_empty() {
-            return Outcome::not_applicable(&format!("no `{key}` is declared"));
+            return Judgement::not_applicable(&format!("no `{key}` is declared"));
         }
         // The host's own log must not stand in for the plugin.
         let is_logged =
             |text: &String| self.seen.markers_logged.contains(text) && !self.control.markers_logged.contains(text);
         let unseen = declared.iter().filter(|(_, text)| !self.seen.markers_printed.contains(*text) && !is_logged(text));
-        Outcome::unless(
+        Judgement::unless(
             unseen.map(|(member, text)| Issue::fail(format!("it never printed its `{key}`, {text:?}")).of(member)),
             "printed",
         )

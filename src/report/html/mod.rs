@@ -6,7 +6,7 @@ mod text;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::text::{code, prose};
-use super::overview::{self, Outcome, Problem};
+use super::overview::{self, Grade, Problem};
 use super::{Inventory, Report, Span, Suite, TrialRecord};
 use super::{screens, wording};
 use crate::text::{one_line, printable};
@@ -71,14 +71,14 @@ pub fn render(report: &Report) -> String {
     page.into_string()
 }
 
-fn badge(outcome: Outcome, label: &str) -> Markup {
+fn badge(outcome: Grade, label: &str) -> Markup {
     html! { span.badge.(outcome.word()) { (label) } }
 }
 
 fn header(report: &Report) -> Markup {
     let requested = &report.facts.environment.requested;
     html! {
-        header.(Outcome::of_run(report).word()) {
+        header.(Grade::of_run(report).word()) {
             p.quiet { "lab-ci · " (one_line(&report.facts.environment.manifest.name)) }
             h1 { (overview::headline(report)) }
             p {
@@ -187,7 +187,7 @@ fn lanes(spans: &[Span], scale_ms: u64) -> Markup {
     html! {
         @for span in spans {
             div.lane.step {
-                span { (one_line(&span.name)) @if !span.ok { " " (badge(Outcome::Failed, "failed")) } }
+                span { (one_line(&span.name)) @if !span.ok { " " (badge(Grade::Failed, "failed")) } }
                 span.track { (bar(span, scale_ms)) }
                 span.time { (wording::duration(span.duration_ms)) }
             }
@@ -209,7 +209,7 @@ fn bar(span: &Span, scale_ms: u64) -> Markup {
 }
 
 fn suite(suite: &Suite) -> Markup {
-    let worst = suite.results.iter().map(Outcome::of).min().unwrap_or(Outcome::Untested);
+    let worst = suite.results.iter().map(Grade::of).min().unwrap_or(Grade::Untested);
     html! {
         details {
             summary {
@@ -219,7 +219,7 @@ fn suite(suite: &Suite) -> Markup {
             div.scroll { table {
                 tr { th { "Result" } th { "Check" } th { "Plugin" } th { "Host" } th { "Note" } }
                 @for result in &suite.results { tr {
-                    td { (badge(Outcome::of(result), Outcome::of(result).word())) }
+                    td { (badge(Grade::of(result), Grade::of(result).word())) }
                     td { (code(&result.id)) }
                     @for it in [&result.plugin, &result.host] { td { (one_line(it.as_deref().unwrap_or_default())) } }
                     td.quiet { (prose(result.notes.as_deref().unwrap_or_default())) }

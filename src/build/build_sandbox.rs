@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::Builder;
 use super::network::Network;
-use super::packaging::{Breakage, Step};
+use super::packaging::{Breakage, PackagingStep};
 use super::refusals::{self, LOGIN_REMEDY, Reason};
 use crate::host::Generation;
 use crate::protocol::{Script, ScriptResult, Variables, paths};
@@ -20,15 +20,15 @@ pub const TOOLS: &str = "/lab/work/tools";
 pub const OUTPUT: &str = "/lab/work/output";
 const LARGEST_LAYER: u64 = 8 << 30;
 
-pub struct Workshop<'a> {
+pub struct BuildSandbox<'a> {
     builder: &'a Builder<'a>,
     pub link: Link,
     pub env: Variables,
     pub log: String,
 }
 
-impl<'a> Workshop<'a> {
-    pub fn open(builder: &'a Builder<'a>, compiler: bool) -> Result<Workshop<'a>> {
+impl<'a> BuildSandbox<'a> {
+    pub fn open(builder: &'a Builder<'a>, compiler: bool) -> Result<BuildSandbox<'a>> {
         let Network { mut env, files, .. } = Network::of_caller();
         let settings = [
             ("HOME", paths::HOME),
@@ -45,9 +45,9 @@ impl<'a> Workshop<'a> {
         ];
         env.extend(settings.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let link = builder.sandboxes.open(Purpose::Build { compiler })?;
-        let mut workshop = Workshop { builder, link, env, log: String::new() };
-        workshop.write_files(paths::HOME, files.iter().map(|(name, text)| (*name, text.as_bytes())))?;
-        Ok(workshop)
+        let mut build_sandbox = BuildSandbox { builder, link, env, log: String::new() };
+        build_sandbox.write_files(paths::HOME, files.iter().map(|(name, text)| (*name, text.as_bytes())))?;
+        Ok(build_sandbox)
     }
 
     pub fn write_files<'f>(
@@ -89,7 +89,7 @@ impl<'a> Workshop<'a> {
     }
 
     /// Runs a command whose failure is the plugin's, unless the registry is what failed.
-    pub fn step(&mut self, step: Step, folder: &str, command: &str, extra: &[(&str, &str)]) -> Result<()> {
+    pub fn step(&mut self, step: PackagingStep, folder: &str, command: &str, extra: &[(&str, &str)]) -> Result<()> {
         let result = self.run(folder, command, extra)?;
         if result.succeeded() {
             return Ok(());
@@ -98,7 +98,7 @@ impl<'a> Workshop<'a> {
         let damaged = pattern!(
             r"\b(EINTEGRITY|TAR_BAD_ARCHIVE|Z_BUF_ERROR|Z_DATA_ERROR|ECONNRESET|E5\d\d|E429)\b|TARBALL_INTEGRITY|(?i)integrity ?check ?failed"
         );
-        let is_install = matches!(step, Step::Install | Step::HostInstall);
+        let is_install = matches!(step, PackagingStep::Install | PackagingStep::HostInstall);
         let errors = refusals::without_warnings(&result.output);
         if is_install && self.was_refused_for_login(folder, &errors)? {
             bail!("{LOGIN_REMEDY}: {cause}");
@@ -106,10 +106,10 @@ impl<'a> Workshop<'a> {
         if is_install && damaged.is_match(&errors) {
             bail!("the registry did not deliver a dependency whole, or not the one in the lockfile: {cause}");
         }
-        if step != Step::Pack && sounds_like_network(&result) {
+        if step != PackagingStep::Pack && sounds_like_network(&result) {
             // In a new sandbox, where the plugin's code has had no say.
             let probe = format!("npm view {} name --prefer-online", Generation::V2.package());
-            Workshop::open(self.builder, false)?
+            BuildSandbox::open(self.builder, false)?
                 .must(paths::HOME, &probe)
                 .with_context(|| format!("the registry does not answer, so {cause}"))?;
         }

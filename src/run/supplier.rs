@@ -67,7 +67,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-pub struct Supplies<'a> {
+pub struct SandboxSupplier<'a> {
     sources: &'a Sources<'a>,
     pub builder: &'a Builder<'a>,
     pub provider: Option<&'a Provider>,
@@ -81,9 +81,13 @@ pub struct Supplies<'a> {
     pub first_opened: OnceLock<(String, (String, String))>,
 }
 
-impl<'a> Supplies<'a> {
-    pub fn new(sources: &'a Sources<'a>, builder: &'a Builder<'a>, provider: Option<&'a Provider>) -> Supplies<'a> {
-        Supplies {
+impl<'a> SandboxSupplier<'a> {
+    pub fn new(
+        sources: &'a Sources<'a>,
+        builder: &'a Builder<'a>,
+        provider: Option<&'a Provider>,
+    ) -> SandboxSupplier<'a> {
+        SandboxSupplier {
             sources,
             builder,
             provider,
@@ -95,8 +99,8 @@ impl<'a> Supplies<'a> {
         }
     }
 
-    pub(super) fn with_spares(self, spares: Option<&'a Spares>) -> Supplies<'a> {
-        Supplies { spares, ..self }
+    pub(super) fn with_spares(self, spares: Option<&'a Spares>) -> SandboxSupplier<'a> {
+        SandboxSupplier { spares, ..self }
     }
 
     pub fn build(&self, jobs: usize, progress: &Progress) -> Result<&BTreeMap<String, Built>> {
