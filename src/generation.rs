@@ -26,6 +26,8 @@ pub struct Facts {
     /// It has no list of plugins, and tells of a failed import in an event that may come late.
     pub reports_failures_late: bool,
     pub has_transforms: bool,
+    /// Otherwise a project must be opened again after a login, as the terminal interface does.
+    pub applies_logins_at_once: bool,
     /// What the model gets from a tool whose result has no text, where the host does not refuse that.
     pub lost_result: Option<&'static str>,
     /// How to name an entry that the host finds.
@@ -72,6 +74,7 @@ const V2: Facts = Facts {
     loads_files_first: true,
     reports_failures_late: false,
     has_transforms: true,
+    applies_logins_at_once: true,
     lost_result: Some("undefined"),
     entry_remedy: "Name the entry in `main`, `exports[\".\"]` or `exports[\"./server\"]`.",
     skipped_names: &[],
@@ -136,6 +139,7 @@ const V1: Facts = Facts {
     loads_files_first: false,
     reports_failures_late: true,
     has_transforms: false,
+    applies_logins_at_once: false,
     lost_result: None,
     entry_remedy: "Export the plugin from the entry. V1 needs `main` or `exports[\"./server\"]`; it does not read `exports[\".\"]`.",
     skipped_names: &["opencode-openai-codex-auth", "opencode-copilot-auth"],

@@ -30,7 +30,7 @@ impl HostVersion {
     /// Whether the lab has a driver for this version.
     pub fn is_supported(&self) -> bool {
         let number = self.number();
-        (number.major, number.minor) >= (1, 18)
+        ((1, 18)..(3, 0)).contains(&(number.major, number.minor))
     }
 
     /// The npm package that holds the Linux binary. `arch` is in npm's words.

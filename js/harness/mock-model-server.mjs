@@ -1,45 +1,28 @@
-import { once } from "node:events";
-import { appendFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
-
-/** @type {(key: string, content: object, reason: string | null) => string} */
-const chunk = (key, content, reason) =>
-  JSON.stringify({ id: "lab", created: 0, model: "mock-1", choices: [{ index: 0, [key]: content, finish_reason: reason }] });
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { askAgent } from "./lib/agent.mjs";
+import { LAB } from "./lib/env.mjs";
 
 /**
  * An OpenAI-compatible endpoint that answers every chat request with `OK`.
  * @param {{ port?: number, capturePath?: string }} [options] `capturePath` gets a JSON line for each request.
  */
 export async function startMockModelServer({ port = 0, capturePath } = {}) {
-  if (capturePath) writeFileSync(capturePath, "");
-  let requestCount = 0;
-  const server = createServer(async (request, response) => {
-    const body = /** @type {{ stream?: boolean } | undefined} */ (await json(request).catch(() => undefined));
-    if (!body || !request.url?.includes("/chat/completions")) {
-      response.writeHead(404).end();
-      return;
-    }
-    requestCount += 1;
-    if (capturePath) appendFileSync(capturePath, `${JSON.stringify({ url: request.url, headers: request.headers, body })}\n`);
-    const message = { role: "assistant", content: "OK" };
-    if (body.stream) {
-      const events = [chunk("delta", message, null), chunk("delta", {}, "stop"), "[DONE]"];
-      response.writeHead(200, { "content-type": "text/event-stream" }).end(events.map((event) => `data: ${event}\n\n`).join(""));
-    } else {
-      response.writeHead(200, { "content-type": "application/json" }).end(chunk("message", message, "stop"));
-    }
-  });
-  await once(server.listen(port, "127.0.0.1"), "listening");
+  // The module may empty its own file, so the requests are counted in another.
+  const counted = `${mkdtempSync(`${LAB.work}/model-`)}/requests.jsonl`;
+  const captures = capturePath ? [counted, resolve(capturePath)] : [counted];
+  for (const file of captures) writeFileSync(file, "");
+  const listening = Number(await askAgent({ do: "startModel", port, captures }));
+  /** @type {Promise<unknown> | undefined} */
+  let closing;
   return {
-    port: /** @type {import("node:net").AddressInfo} */ (server.address()).port,
+    port: listening,
     capturePath,
     get requestCount() {
-      return requestCount;
+      return readFileSync(counted, "utf8").split("\n").length - 1;
     },
     async close() {
-      server.close().closeAllConnections();
-      await once(server, "close");
+      await (closing ??= askAgent({ do: "stopModel", port: listening }));
     },
   };
 }

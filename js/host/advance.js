@@ -1,4 +1,5 @@
-// Moves the plugins' timers and clock forward when a scenario orders it. The host's own stay as they are.
+// Moves the plugins' timers and clock forward when the agent orders it. The host's own timers stay as they are.
+import { onReset } from "./leftovers.cjs";
 import { KEPT, TRIAL, pluginStack, report } from "./report.cjs";
 
 /**
@@ -15,7 +16,7 @@ const realNow = Date.now;
 let aheadMs = 0;
 let isClockShifted = false;
 
-const now = () => realNow() + aheadMs;
+export const now = () => realNow() + aheadMs;
 
 /**
  * False when it is the host that calls, even while it serves a plugin.
@@ -34,10 +35,11 @@ export function track(timer, stack) {
   if (isFromPlugin(stack)) pending.set(timer, now() + timer.delayMs);
 }
 
-function shiftClock() {
+/** @param {boolean} withHost Its clock moves too, which spares taking a stack at each reading. */
+function shiftClock(withHost) {
   if (isClockShifted) return;
   isClockShifted = true;
-  Date.now = () => realNow() + (isFromPlugin(pluginStack()) ? aheadMs : 0);
+  Date.now = withHost ? now : () => realNow() + (isFromPlugin(pluginStack()) ? aheadMs : 0);
   globalThis.Date = new Proxy(Date, {
     construct: (real, values, made) => Reflect.construct(real, values.length > 0 ? values : [real.now()], made),
   });
@@ -54,9 +56,9 @@ function nextDue(endMs) {
   return next;
 }
 
-/** @param {number} spanMs */
-export async function advance(spanMs) {
-  shiftClock();
+/** @param {{ spanMs: number, withHost: boolean }} order */
+export async function advance({ spanMs, withHost }) {
+  shiftClock(withHost);
   const [startMs, finalAheadMs] = [now(), aheadMs + spanMs];
   // An interval has had its earlier turns in real time.
   for (const [entry, dueMs] of pending) {
@@ -81,3 +83,5 @@ export async function advance(spanMs) {
   aheadMs = finalAheadMs;
   report({ kind: "advanced" });
 }
+
+onReset(() => pending.clear());

@@ -1,5 +1,6 @@
 // Notes what a plugin does and where in its code, so that a finding that was seen from outside can name its line.
 const { currentScope } = require("./errors.cjs");
+const { onReset } = require("./leftovers.cjs");
 const { pluginStack, report } = require("./report.cjs");
 
 /** @typedef {"define" | "print" | "write" | "dial" | "spawn" | "listen" | "call" | "set" | "patch" | "wait" | "draw"} Kind */
@@ -57,5 +58,7 @@ function noteFunction(name, callback) {
 
 /** @param {object} scope */
 const mayBeWaiting = (scope) => waiting.has(scope);
+
+onReset(() => reported.clear());
 
 module.exports = { mayBeWaiting, noteDeed, noteFunction };

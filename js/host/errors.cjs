@@ -1,5 +1,6 @@
 // Keeps what the host loses of an error: its class, who made it, and the errors behind it.
 const { AsyncLocalStorage } = require("node:async_hooks");
+const { onReset } = require("./leftovers.cjs");
 const { isInstance, isObject, peek, peekText } = require("./peek.cjs");
 const { report } = require("./report.cjs");
 
@@ -156,5 +157,7 @@ function noteOwnWords(message) {
   link(error, undefined);
   note("raised", error);
 }
+
+onReset(() => reported.clear());
 
 module.exports = { currentScope, link, note, noteFailure, noteOwnWords, own, within };

@@ -4,12 +4,15 @@ import { createRequire } from "node:module";
 import { advance } from "./advance.js";
 import { ownTime } from "./clock.js";
 import { note, noteOwnWords } from "./errors.cjs";
+import { asTheLabs, onReset } from "./leftovers.cjs";
 import { onOrder } from "./orders.js";
 import { report } from "./report.cjs";
 import { supplyToV1, supplyToV2, supplyVariables } from "./supplied.js";
 import "./handlers.js";
 import "./timers.js";
 import "./workers.js";
+// Last, so that what the others have wrapped is no leftover.
+import "./reset.js";
 
 /** @typedef {"first" | "last"} Position */
 /**
@@ -76,7 +79,11 @@ let watchingErrors = false;
 let loadingSince = ownTime();
 
 // Here, and not beside the timers, because a terminal interface has those too and must not take the server's order.
-onOrder("advance", (text) => void advance(Number(text)));
+onOrder("advance", (text) => void advance(JSON.parse(text)));
+onReset(() => {
+  toolsBefore.clear();
+  toolsAfter.clear();
+});
 
 /**
  * @param {Position} position
@@ -261,7 +268,6 @@ function evaluatedModules(entries) {
 
 // V1 prints these as it prints `console.error(error)`, so its output cannot tell the two apart.
 function watchErrors() {
-  if (watchingErrors) return;
   watchingErrors = true;
   for (const [event, message] of [["unhandledRejection", "unhandled rejection"], ["uncaughtException", "uncaught exception"]]) {
     process.on(event, (error) => {
@@ -278,7 +284,7 @@ function watchErrors() {
 export function v1(position, entries) {
   /** @param {{ directory: string }} input */
   async function server({ directory }) {
-    watchErrors();
+    if (!watchingErrors) asTheLabs(watchErrors);
     noteLoaded(position, directory, evaluatedModules(entries));
     /** @type {(name: string) => (input: unknown, output: unknown) => Promise<void>} */
     const noting = (name) => async (_, output) => noteHook(position, name, output);

@@ -4,6 +4,7 @@ const { constants, openSync, writeSync } = require("node:fs");
 const { isAbsolute, resolve } = require("node:path");
 const { noteDeed } = require("./deeds.cjs");
 const { link, note, noteFailure, own } = require("./errors.cjs");
+const { asTheLabs, onReset } = require("./leftovers.cjs");
 const { has, isInstance, isObject, peek } = require("./peek.cjs");
 const { TRIAL, pluginStack, report } = require("./report.cjs");
 const { noteShellProgram } = require("./spies.cjs");
@@ -130,9 +131,11 @@ function start(name) {
       // The disk is full, and the point counts as not run.
     }
   };
-  Object.defineProperty(globalThis, name, { value: { ...WATCHERS, hit } });
+  onReset(() => hits.clear());
+  asTheLabs(() => Object.defineProperty(globalThis, name, { value: { ...WATCHERS, hit } }));
 }
 
-hideProbesInFunctions();
+asTheLabs(hideProbesInFunctions);
+onReset(() => paths.clear());
 
 module.exports = { start };

@@ -10,7 +10,6 @@ import { report } from "./report.cjs";
 
 /** @type {Map<string, V1Method[]>} By provider. */
 const v1Methods = new Map();
-let isTakingOrders = false;
 
 /**
  * @param {unknown} id
@@ -59,8 +58,7 @@ export function recordedAuth(auth) {
   for (const method of methods) {
     const checksKey = method?.type === "api" && Boolean(method.authorize);
     claim(auth.provider, { method: method?.label, checksKey });
-    if (checksKey && !isTakingOrders) onOrder("authorize", checkKey);
-    isTakingOrders ||= checksKey;
+    if (checksKey) onOrder("authorize", checkKey);
   }
   return withScopes({ ...auth, methods }, ["loader"]);
 }

@@ -1,6 +1,7 @@
 // The recorder for V2: it gives the plugin a context that notes each registration.
 import { noteFunction } from "./deeds.cjs";
 import { note, within } from "./errors.cjs";
+import { asTheLabs } from "./leftovers.cjs";
 import { claim, claimingEditor } from "./providers.js";
 import { firing, noteHook, scoped, starting } from "./recorded.js";
 import { pluginStack, report } from "./report.cjs";
@@ -117,6 +118,9 @@ function recordedCleanup(cleanup) {
   return typeof cleanup === "function" ? () => within("cleanup", () => cleanup()) : cleanup;
 }
 
+/** @param {unknown} error */
+const noteRejection = (error) => note("raised", error);
+
 /** @param {Record<string, any>} module */
 export function v2({ default: plugin }) {
   const key = plugin?.effect ? "effect" : "setup";
@@ -128,6 +132,6 @@ export function v2({ default: plugin }) {
     const result = starting("setup", () => plugin[key](recordingContext(context)));
     return result instanceof Promise ? result.then(recordedCleanup) : recordedCleanup(result);
   }
-  process.on("unhandledRejection", (error) => note("raised", error));
+  if (!process.listeners("unhandledRejection").includes(noteRejection)) asTheLabs(() => process.on("unhandledRejection", noteRejection));
   return { id: plugin.id, [key]: start };
 }

@@ -4,6 +4,7 @@ const { Socket } = require("node:net");
 const { resolve } = require("node:path");
 const { noteDeed } = require("./deeds.cjs");
 const { currentScope, note, noteFailure } = require("./errors.cjs");
+const { asTheLabs } = require("./leftovers.cjs");
 const { pluginStack, report } = require("./report.cjs");
 
 /** @type {any} */
@@ -104,8 +105,8 @@ function watchHost() {
 }
 
 if (bun) {
-  watchHost();
-  watchDeeds();
+  asTheLabs(watchHost);
+  asTheLabs(watchDeeds);
 }
 
 module.exports = { noteShellProgram };

@@ -1,5 +1,6 @@
 // The lab's two plugins in the terminal interface. The host loads each plugin under test by its package name. The first
 // marker imports the same module and puts a watcher around its function; the last one takes the agent's orders.
+import { advance } from "./advance.js";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { noteFunction } from "./deeds.cjs";
@@ -186,7 +187,8 @@ export function last(dialect) {
   };
   // V2 sets every plugin up again when its server's list of plugins arrives.
   const start = async (/** @type {unknown} */ context) => {
-    if (!controls) onOrder("terminal", take);
+    onOrder("terminal", take);
+    onOrder("advance-terminal", (text) => void advance(JSON.parse(text)));
     controls = dialect.controls(context);
     if (dialect.entry === "tui") await Promise.all(themeChecks.map((check) => check(context)));
     tell({ type: "ready" });

@@ -1,4 +1,5 @@
 // V2's terminal interface: what a plugin registers there, and how the lab drives it.
+import { noteFunction } from "./deeds.cjs";
 import { overlay } from "./terminal-watch.js";
 
 /** @typedef {import("./terminal-watch.js").Watcher} Watcher */
@@ -51,6 +52,7 @@ export async function start(watcher, setup, context) {
   });
   const cleanup = await watcher.call({ kind: "setup" }, () => setup(watched));
   // The host calls whatever is returned, function or not.
+  noteFunction("cleanup", cleanup);
   return cleanup && watcher.watched({ kind: "cleanup" }, () => /** @type {Function} */ (cleanup)());
 }
 

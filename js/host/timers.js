@@ -1,14 +1,19 @@
 // Tells the agent of the timers that plugins set, so that it can wait for what they do later.
-import { track } from "./advance.js";
+import { now, track } from "./advance.js";
 import { noteDeed } from "./deeds.cjs";
+import { onReset } from "./leftovers.cjs";
 import { pluginStack, report } from "./report.cjs";
 
-/** A trial outlasts a shorter one anyway, and the host sets many, for each of which a stack would be taken. */
-const SHORTEST_MS = 100;
+/** The agent takes longer than this to see that a host is idle. The host sets many, and each would cost a stack. */
+const SHORTEST_MS = 10;
+/** A timer below this is only waited for. It is neither listed nor moved. */
+const LONG_MS = 100;
 const MOST_REPORTED = 5000;
 
-/** @type {WeakMap<object, number>} */
-const ids = new WeakMap();
+/** @type {Map<object, number>} The long ones, with their ids. */
+const ids = new Map();
+/** @type {Set<any>} */
+const short = new Set();
 let count = 0;
 
 /** @type {(repeats: boolean) => ProxyHandler<any>} */
@@ -17,15 +22,28 @@ const setting = (repeats) => ({
     /** @type {any} */
     const timer = Reflect.apply(set, self, values);
     const delayMs = Math.ceil(values[1]);
-    const stack = delayMs >= SHORTEST_MS && delayMs < 2 ** 31 && count < MOST_REPORTED && pluginStack();
-    if (stack) {
+    const hasRoom = (delayMs < LONG_MS ? short.size : count) < MOST_REPORTED;
+    const stack = delayMs >= SHORTEST_MS && delayMs < 2 ** 31 && hasRoom && pluginStack();
+    if (stack && delayMs < LONG_MS) {
+      short.add(timer);
+      report({ kind: "pause", endsAtMs: now() + delayMs });
+    } else if (stack) {
       ids.set(Object(timer), ++count);
-      report({ kind: "timer", id: count, delayMs, repeats, setAtMs: Date.now() });
+      report({ kind: "timer", id: count, delayMs, repeats, setAtMs: now() });
       noteDeed("wait", "");
       track({ timer, delayMs, repeats, fire: () => values[0].apply(timer, values.slice(2)) }, stack);
     }
     return timer;
   },
+});
+
+// What a cleanup has left running would be the last program's code at work in the next.
+onReset(() => {
+  const timers = [...ids.keys(), ...short];
+  ids.clear();
+  short.clear();
+  count = 0;
+  for (const timer of timers) clearTimeout(timer);
 });
 
 /** @type {ProxyHandler<any>} */

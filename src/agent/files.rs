@@ -1,6 +1,6 @@
 //! The sandbox's scratch space: archives in and out, what changed in it, and wiping it between trials.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -9,13 +9,16 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::digest::{self, FileDigests};
-use crate::protocol::paths;
+use crate::protocol::event::FileChange;
+use crate::protocol::{paths, wire};
 
 const MOST_WATCHED: usize = 300_000;
 
-pub fn unpack(archive: &mut dyn Read, into: &str) -> io::Result<()> {
-    fs::create_dir_all(into)?;
-    tar::Archive::new(archive).unpack(into)
+/// Unpacks the archive that follows on the stream.
+pub fn receive(into: &str) -> io::Result<()> {
+    wire::receive_with(&mut io::stdin().lock(), |archive| {
+        fs::create_dir_all(into).and_then(|()| tar::Archive::new(archive).unpack(into))
+    })
 }
 
 pub fn collect(root: &str, names: &[String], output: &mut dyn Write) -> io::Result<()> {
@@ -57,7 +60,7 @@ pub fn read_text(path: impl AsRef<Path>, most_bytes: u64) -> io::Result<String> 
 
 /// The state of every file under some folders.
 #[derive(Default, PartialEq)]
-pub struct Snapshot(BTreeMap<PathBuf, Stamp>);
+pub struct Snapshot(HashMap<PathBuf, Stamp>);
 
 #[derive(PartialEq)]
 enum Stamp {
@@ -83,16 +86,15 @@ impl Snapshot {
         Snapshot(roots.into_iter().flat_map(WalkDir::new).flatten().take(MOST_WATCHED).filter_map(stamp).collect())
     }
 
-    /// What was made, changed or removed since `before`. A folder stands for itself only when it holds no change.
-    pub fn changes_since(&self, before: &Snapshot) -> BTreeSet<String> {
-        let all = self.0.keys().chain(before.0.keys());
-        let changed: BTreeSet<&PathBuf> = all.filter(|path| self.0.get(*path) != before.0.get(*path)).collect();
-        let parents: BTreeSet<&Path> = changed.iter().filter_map(|path| path.parent()).collect();
-        changed
-            .iter()
-            .filter(|path| !parents.contains(path.as_path()))
-            .map(|path| path.to_string_lossy().into_owned())
-            .collect()
+    /// Each path that differs, with whether it is a folder.
+    pub fn changes_since<'s>(&'s self, before: &'s Snapshot) -> impl Iterator<Item = (&'s Path, FileChange, bool)> {
+        let is_folder = |stamp: &Stamp| matches!(stamp, Stamp::Folder(_));
+        let present = self.0.iter().filter_map(move |(path, stamp)| match before.0.get(path) {
+            None => Some((path.as_path(), FileChange::Made, is_folder(stamp))),
+            Some(was) => (was != stamp).then_some((path.as_path(), FileChange::Changed, is_folder(stamp))),
+        });
+        let gone = before.0.iter().filter(|(path, _)| !self.0.contains_key(*path));
+        present.chain(gone.map(move |(path, stamp)| (path.as_path(), FileChange::Removed, is_folder(stamp))))
     }
 }
 
@@ -108,6 +110,10 @@ impl Kept {
         files
             .map(|it| Ok((it.path().to_string_lossy()[root.len() + 1..].to_owned(), digest::of_file(it.path())?)))
             .collect()
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        self.0.iter().all(|(folder, sealed)| Snapshot::of([paths::kept(folder)]) == *sealed)
     }
 
     /// Wipes all else, and gives the kept folders that had to go too.

@@ -1,75 +1,24 @@
-//! The running record of a trial. It is bounded, whatever a plugin prints.
+//! What has been seen and not yet sent. It is bounded, whatever a plugin does.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashSet};
 use std::net::SocketAddrV4;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::limits::Limits;
 use super::tap::Sink;
-use crate::protocol::observation::{DeadScript, ErrorKind, HostError, Interval, Observation, OutputLine, Stage};
-use crate::{pattern, text};
+use crate::protocol::event::{ErrorKind, Event, Flow, HostError, MarkerPlace};
+use crate::protocol::message::Happenings;
+use crate::protocol::rig::Rig;
+use crate::stream_ends::StreamEnds;
+use crate::text;
 
-const MOST_ERRORS: usize = 200;
-const MOST_OUTPUT_LINES: usize = 200;
-/// Of programs, destinations and writes.
-pub const MOST_EVENTS: usize = 2000;
+const MOST_ERRORS: usize = 2000;
+const MOST_PORTS: usize = 2000;
 
-/// The start and the end of a stream.
-#[derive(Default)]
-pub struct Excerpt {
-    head: Vec<u8>,
-    tail: VecDeque<u8>,
-    left_out: usize,
-}
-
-impl Excerpt {
-    const HALF: usize = 512 << 10;
-
-    pub fn push(&mut self, bytes: &[u8]) {
-        let (head, tail) = bytes.split_at(bytes.len().min(Excerpt::HALF - self.head.len()));
-        self.head.extend(head);
-        self.tail.extend(tail);
-        let excess = self.tail.len().saturating_sub(Excerpt::HALF);
-        self.tail.drain(..excess);
-        self.left_out += excess;
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.left_out == 0
-    }
-
-    pub fn text(&self) -> String {
-        let gap = if self.is_whole() { String::new() } else { format!("\n[{} bytes left out]\n", self.left_out) };
-        let bytes: Vec<u8> = self.head.iter().chain(gap.as_bytes()).chain(&self.tail).copied().collect();
-        String::from_utf8_lossy(&bytes).into_owned()
-    }
-}
-
-impl Sink for Excerpt {
+impl Sink for StreamEnds {
     fn take(&mut self, bytes: &[u8]) {
         self.push(bytes);
-    }
-}
-
-/// The first of the host's events, each with its type.
-#[derive(Default)]
-pub struct EventLog {
-    pub kept: Vec<(String, serde_json::Value)>,
-    bytes: usize,
-}
-
-impl EventLog {
-    const MOST_BYTES: usize = 2 << 20;
-
-    pub fn push(&mut self, kind: &str, data: &serde_json::Value, bytes: usize) {
-        self.bytes = self.bytes.saturating_add(bytes);
-        if self.is_whole() {
-            self.kept.push((kind.to_owned(), data.clone()));
-        }
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.bytes <= EventLog::MOST_BYTES
     }
 }
 
@@ -84,46 +33,54 @@ pub enum PortUse {
 pub struct Journal(Arc<Mutex<Record>>);
 
 pub struct Record {
-    pub seen: Observation,
-    pub stage: Stage,
-    pub log: Excerpt,
-    /// The log since a scenario's step began.
-    pub recent: Excerpt,
-    pub recent_events: EventLog,
-    /// Where the host says that it listens.
-    pub url: Option<String>,
-    /// The environment of the lab's harmless shell command.
-    pub child_env: Option<crate::protocol::Variables>,
-    pub has_read_memory: bool,
-    pub dialled_ports: BTreeSet<u16>,
-    pub before_port_use: Option<Arc<dyn Fn(PortUse, SocketAddrV4) + Send + Sync>>,
-    /// How many errors there were when the latest project began to load.
+    events: Vec<Event>,
+    limits: Limits,
+    /// Those of which something is missing from `events`.
+    lacking: HashSet<Flow>,
+    pub log: StreamEnds,
+    /// The drivers explain a failed request by these.
+    pub errors: Vec<HostError>,
+    /// How many of them came before the latest action, and before the latest project began to load.
+    pub errors_before_action: usize,
     pub errors_before_setup: usize,
-    latest_destination: Option<(String, Instant)>,
-    /// Inside a record that the host prints over several lines.
-    in_host_block: bool,
+    pub keeps_whole: bool,
+    /// Where the latest host says that it listens.
+    pub url: Option<String>,
+    pub has_read_memory: bool,
+    unwatched: Option<String>,
+    /// The loopback ports that have been dialled, and those of them where nothing listened at first.
+    dialled_ports: BTreeSet<u16>,
+    closed_ports: BTreeSet<u16>,
+    pub before_port_use: Option<Arc<dyn Fn(PortUse, SocketAddrV4) + Send + Sync>>,
+    /// Both by [`Record::clock_ms`].
+    pub latest_destination: Option<(String, u64)>,
+    pub latest_vendor_request: Option<u64>,
+    skipped_ms: u64,
     markers: Vec<String>,
     started: Instant,
 }
 
 impl Journal {
-    pub fn new(markers: Vec<String>) -> Journal {
-        let (seen, stage, log, recent) = Default::default();
+    pub fn new(rig: &Rig) -> Journal {
         Journal(Arc::new(Mutex::new(Record {
-            seen,
-            stage,
-            log,
-            recent,
-            recent_events: EventLog::default(),
-            url: None,
-            child_env: None,
-            has_read_memory: false,
-            dialled_ports: BTreeSet::new(),
-            before_port_use: None,
+            events: Vec::new(),
+            limits: Limits::default(),
+            lacking: HashSet::new(),
+            log: StreamEnds::default(),
+            errors: Vec::new(),
+            errors_before_action: 0,
             errors_before_setup: 0,
+            keeps_whole: rig.keeps_whole,
+            url: None,
+            has_read_memory: false,
+            unwatched: None,
+            dialled_ports: BTreeSet::new(),
+            closed_ports: BTreeSet::new(),
+            before_port_use: None,
             latest_destination: None,
-            in_host_block: false,
-            markers,
+            latest_vendor_request: None,
+            skipped_ms: 0,
+            markers: rig.markers.clone(),
             started: Instant::now(),
         })))
     }
@@ -131,131 +88,119 @@ impl Journal {
     pub fn lock(&self) -> MutexGuard<'_, Record> {
         self.0.lock().unwrap()
     }
+
+    pub fn note(&self, event: Event) {
+        self.lock().note(event);
+    }
+
+    /// Since the program began.
+    pub fn now_ms(&self) -> u64 {
+        self.lock().started.elapsed().as_millis() as u64
+    }
 }
 
 impl Record {
-    pub fn enter(&mut self, stage: Stage) {
-        let start_ms = self.close_interval();
-        self.log.push(format!("--- {stage}\n").as_bytes());
-        self.seen.timeline.push(Interval { stage: stage.clone(), start_ms, duration_ms: 0, ok: true });
-        if stage == Stage::Setup {
-            self.errors_before_setup = self.seen.errors.len();
+    pub fn note(&mut self, event: Event) {
+        match &event {
+            Event::Called { calls, .. } => {
+                self.limits.forget_recent();
+                calls.iter().for_each(|call| self.log.push(format!("--- tool {}\n", call.tool).as_bytes()));
+            }
+            Event::Skipped { ms } => self.skipped_ms += ms,
+            _ => {}
         }
-        self.stage = stage;
+        match self.limits.admit(&event) {
+            Ok(is_news) => self.events.extend(is_news.then_some(event)),
+            Err(flow) => self.overflow(flow),
+        }
     }
 
-    /// Gives the time.
-    pub fn close_interval(&mut self) -> u64 {
-        let now = self.started.elapsed().as_millis() as u64;
-        if let Some(last) = self.seen.timeline.last_mut() {
-            last.duration_ms = now - last.start_ms;
-        }
-        now
+    /// The time that has passed for the plugins.
+    pub fn clock_ms(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64 + self.skipped_ms
     }
 
-    pub fn mark_failed(&mut self, stage: &Stage) {
-        if let Some(interval) = self.seen.timeline.iter_mut().rfind(|it| it.stage == *stage) {
-            interval.ok = false;
+    /// Whether a request of this size is still to be noted.
+    pub fn has_room_for_request(&mut self, bytes: usize) -> bool {
+        let has_room = self.limits.spend(Flow::Requests, bytes);
+        if !has_room {
+            self.overflow(Flow::Requests);
         }
+        has_room
+    }
+
+    pub fn is_full(&self, flow: Flow) -> bool {
+        self.limits.has_overflowed(flow)
+    }
+
+    pub fn overflow(&mut self, flow: Flow) {
+        self.limits.note_overflow(flow);
+        // In every batch that lacks something, since a scenario's step reads only its own.
+        if self.lacking.insert(flow) {
+            self.events.push(Event::Overflowed(flow));
+        }
+    }
+
+    /// `is_deed` is false for an action that only looks or waits.
+    pub fn begin_action(&mut self, is_deed: bool) {
+        self.errors_before_action = self.errors.len();
+        if is_deed && self.keeps_whole {
+            self.limits.renew_bulky();
+        }
+    }
+
+    pub fn take(&mut self) -> Happenings {
+        self.limits.forget_recent();
+        self.lacking.clear();
+        let log = std::mem::take(&mut self.log);
+        Happenings { events: std::mem::take(&mut self.events), log: log.text(), is_log_cut: !log.is_whole() }
+    }
+
+    /// For another program on the same host.
+    pub fn begin_program(&mut self) {
+        self.take();
+        self.events.extend(self.unwatched.clone().map(Event::Unwatched));
+        (self.limits, self.errors, self.errors_before_setup, self.started) =
+            (Limits::default(), Vec::new(), 0, Instant::now());
+        (self.dialled_ports, self.closed_ports, self.latest_destination, self.latest_vendor_request) =
+            Default::default();
     }
 
     pub fn error(&mut self, kind: ErrorKind, message: &str, cause: &str, subject: &str) {
-        // Notices must not crowd out errors.
-        if self.seen.errors.iter().filter(|it| it.kind == kind).count() < MOST_ERRORS {
-            let (message, cause, subject) =
-                (text::clip(message, 1000), text::clip(cause, 4000), text::clip(subject, 1000));
-            self.seen.errors.push(HostError { stage: self.stage.clone(), kind, message, cause, subject });
+        let (message, cause, subject) = (text::clip(message, 1000), text::clip(cause, 4000), text::clip(subject, 1000));
+        let error = HostError { kind, message, cause, subject };
+        if self.errors.len() < MOST_ERRORS {
+            self.errors.push(error.clone());
+        }
+        self.note(Event::Error(error));
+    }
+
+    pub fn cannot_watch(&mut self, reason: String) {
+        if self.unwatched.replace(reason.clone()).is_none() {
+            self.note(Event::Unwatched(reason));
         }
     }
 
-    pub fn script_died(&mut self, DeadScript { script, runner, cause }: DeadScript) {
-        if self.seen.dead_scripts.len() < MOST_ERRORS {
-            let (script, runner, cause) =
-                (text::clip(&script, 1000), text::clip(&runner, 30), text::clip(&cause, 4000));
-            self.seen.dead_scripts.push(DeadScript { script, runner, cause });
-        }
+    pub fn seek_markers(&mut self, text: &str, place: MarkerPlace) {
+        let found: Vec<String> = self.markers.iter().filter(|marker| text.contains(*marker)).cloned().collect();
+        found.into_iter().for_each(|marker| self.note(Event::Marker { marker, place }));
     }
 
     /// Notes a host name or an address outside the sandbox.
     pub fn dial(&mut self, destination: String) {
-        if self.seen.destinations.len() < MOST_EVENTS && self.seen.destinations.insert(destination.clone()) {
+        if self.latest_destination.as_ref().is_none_or(|(latest, _)| *latest != destination) {
             self.log.push(format!("lab-ci: something tried to reach {destination}\n").as_bytes());
         }
-        self.latest_destination = Some((destination, Instant::now()));
-        self.note_dialling();
+        self.latest_destination = Some((destination.clone(), self.clock_ms()));
+        self.note(Event::Dialled(destination));
     }
 
-    pub fn note_dialling(&mut self) {
-        if !self.seen.dialled_during.contains(&self.stage) {
-            self.seen.dialled_during.push(self.stage.clone());
+    pub fn dial_loopback(&mut self, port: u16, is_listening: impl FnOnce() -> bool) {
+        if self.dialled_ports.len() < MOST_PORTS && self.dialled_ports.insert(port) && !is_listening() {
+            self.closed_ports.insert(port);
         }
-    }
-
-    pub fn dialled_within(&self, span: Duration) -> Option<String> {
-        self.latest_destination.clone().filter(|(_, when)| when.elapsed() < span).map(|(name, _)| name)
-    }
-
-    /// Takes one line of the host's stdout or stderr.
-    pub fn line(&mut self, stream: &str, bytes: &[u8]) {
-        for excerpt in [&mut self.log, &mut self.recent] {
-            excerpt.push(bytes);
-            excerpt.push(b"\n");
+        if self.closed_ports.contains(&port) {
+            self.note(Event::DialledInVain(port));
         }
-        let line = String::from_utf8_lossy(bytes);
-        if self.url.is_none()
-            && let Some(found) = pattern!(r"server listening on (http://\S+)").captures(&line)
-        {
-            self.url = Some(found[1].to_owned());
-            return;
-        }
-        // V2 announces a local MCP server on stdout, outside its log.
-        if stream == "stdout"
-            && (self.in_host_block || pattern!(r"^\[[\d:.]+\] INFO \(#\d+\): spawning process \{$").is_match(&line))
-        {
-            self.in_host_block = line != "}";
-            return;
-        }
-        // A plugin's output need not end its line before the host's next record starts.
-        let start =
-            line.contains("timestamp=").then(|| pattern!(r"timestamp=\d{4}-\S+ level=[A-Z]+ ").find(&line)).flatten();
-        let (raw, record) = line.split_at(start.map_or(line.len(), |it| it.start()));
-        self.seen.markers_printed.extend(self.markers.iter().filter(|marker| raw.contains(*marker)).cloned());
-        let output = &mut self.seen.output;
-        if output.len() < MOST_OUTPUT_LINES
-            && !raw.trim().is_empty()
-            && output.last().is_none_or(|last| last.text != raw)
-        {
-            output.push(OutputLine { stream: stream.to_owned(), text: text::clip(raw, 2000) });
-        }
-        if !record.is_empty() {
-            self.log_record(record);
-        }
-    }
-
-    fn log_record(&mut self, record: &str) {
-        let (mut level, mut message, mut cause, mut subject) = (String::new(), String::new(), Vec::new(), Vec::new());
-        for field in pattern!(r#"([\w.-]+)=("(?:[^"\\]|\\.)*"|\S*)"#).captures_iter(record) {
-            let value = super::json::parse(field[2].as_bytes()).unwrap_or_else(|_| field[2].to_owned());
-            match &field[1] {
-                "level" => level = value,
-                "message" | "msg" if message.is_empty() => message = value,
-                "timestamp" | "run" | "role" | "http.span" => {}
-                key if key == "stack" || ["cause", "error"].iter().any(|it| key.split('.').next() == Some(it)) => {
-                    cause.push(value)
-                }
-                key => subject.push(format!("{key}={value}")),
-            }
-        }
-        self.seen.markers_logged.extend(self.markers.iter().filter(|marker| message.contains(*marker)).cloned());
-        let kind = match level.as_str() {
-            "ERROR" | "FATAL" if pattern!("(?i)unhandled rejection|uncaught exception").is_match(&message) => {
-                ErrorKind::Uncaught
-            }
-            "ERROR" | "FATAL" => ErrorKind::Error,
-            // V2 logs a throwing prompt hook or cleanup only at INFO.
-            _ if level == "WARN" || !cause.is_empty() => ErrorKind::Notice,
-            _ => return,
-        };
-        self.error(kind, &message, &cause.join("\n"), &subject.join(" "));
     }
 }

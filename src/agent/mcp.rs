@@ -7,11 +7,9 @@ use serde_json::{Value, json};
 
 use super::web::{self, Handler, Request, Response};
 use crate::protocol::paths::SAMPLE;
+use crate::protocol::samples::MCP_SERVER;
 
 pub const ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 29401));
-pub const SERVER: &str = "labmcp";
-/// As both hosts name it.
-pub const TOOL: &str = "labmcp_echo";
 
 pub struct Mcp;
 
@@ -32,7 +30,7 @@ impl Handler for Mcp {
         let input = json!({ "type": "object", "properties": { "text": { "type": "string" } } });
         let (key, answer) = match call.method.as_str() {
             "initialize" => {
-                let info = json!({ "name": SERVER, "version": "1.0.0" });
+                let info = json!({ "name": MCP_SERVER, "version": "1.0.0" });
                 (
                     "result",
                     json!({ "protocolVersion": call.params["protocolVersion"], "capabilities": { "tools": {} }, "serverInfo": info }),

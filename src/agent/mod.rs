@@ -1,36 +1,30 @@
 //! This same binary as PID 1 of a sandbox. It does what the stream asks and reports what it sees; it makes no finding.
 
-mod afterwards;
+mod actor;
+mod conversation;
 mod extension;
 mod files;
 mod host;
 mod invocations;
 mod journal;
 mod json;
+mod limits;
 mod logins;
-mod made_up;
 mod mcp;
 mod model;
 mod probed;
 mod processes;
 mod pty;
 mod sample_site;
-mod scenario;
 mod script;
 mod server;
 mod services;
 mod shell;
-mod shutdown;
 mod stand_in;
-mod steps;
 mod stream;
 mod surroundings;
 mod tap;
 mod terminal;
-mod trial;
-mod vendor_trial;
-mod visits;
-mod waiting;
 mod watch;
 mod web;
 
@@ -40,7 +34,8 @@ use std::sync::mpsc;
 use anyhow::{Result, bail, ensure};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use crate::protocol::{Reply, Request, wire};
+use crate::protocol::message::{Reply, Request};
+use crate::protocol::wire;
 use files::Kept;
 
 /// Returns when the other end closes the stream, whatever is running then.
@@ -77,10 +72,7 @@ fn answer(request: Request, kept: &mut Kept) -> Result<Reply> {
             processes::supervise(processes, memory_bytes);
             Reply::Started { node_version: script::output("node --version", "/")? }
         }
-        Request::Unpack { into } => {
-            wire::receive_with(&mut std::io::stdin().lock(), |archive| files::unpack(archive, &into))?;
-            Reply::Done
-        }
+        Request::Unpack { into } => files::receive(&into).map(|()| Reply::Done)?,
         Request::Seal { folder, read_back } => Reply::Sealed(kept.seal(folder, read_back.as_deref())?),
         Request::Wipe => {
             *kept = Kept::default();
@@ -95,11 +87,13 @@ fn answer(request: Request, kept: &mut Kept) -> Result<Reply> {
             wire::send_with(&mut stream::output(), |archive| files::collect(&root, &names, archive))?;
             Reply::Done
         }
-        Request::Trial(trial) => {
-            let (observation, restored) = probed::in_place(*trial, trial::run);
-            Reply::Observed { observation: Box::new(observation), spoiled: restored.and_then(|()| kept.reset()).ok() }
-        }
-        Request::Shell { trial, arguments, terminal } => Reply::Ran(shell::run(&trial, &arguments, terminal)?),
-        Request::Input(_) | Request::Resize(_) | Request::Helped(_) => bail!("a request came out of turn"),
+        Request::Open { rig, password } => conversation::hold(*rig, &password, kept)?,
+        Request::Shell { rig, arguments, terminal } => Reply::Ran(shell::run(&rig, &arguments, terminal)?),
+        Request::Do { .. }
+        | Request::Reset(_)
+        | Request::Close
+        | Request::Input(_)
+        | Request::Resize(_)
+        | Request::Helped(_) => bail!("a request came out of turn"),
     })
 }

@@ -1,35 +1,34 @@
-//! Has a plugin's probed copy stand in for it during one trial, under the plugin's own path.
+//! Has a plugin's probed copy stand in for it during one conversation, under the plugin's own path.
 
 use std::collections::BTreeSet;
 use std::{fs, io};
 
-use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::probes;
-use crate::protocol::observation::Observation;
 use crate::protocol::paths;
-use crate::protocol::trial::{PluginEntry, Trial};
+use crate::protocol::rig::{PluginEntry, Rig};
 
 /// Probes make a script several times as long, and the host parses all of it before setup begins.
 const SETUP_SECONDS_PER_MEGABYTE: f64 = 8.0;
 
-/// The error means that the kept folders may not be where they belong.
-pub fn in_place(mut trial: Trial, run: impl FnOnce(&Trial) -> Observation) -> (Observation, io::Result<()>) {
-    let folders = |plugin: &PluginEntry| (paths::kept(&plugin.name), paths::kept(&plugin.kept_folder()));
-    let copies: BTreeSet<_> = trial.plugins().filter(|plugin| plugin.probed).map(folders).collect();
-    if copies.is_empty() {
-        return (run(&trial), Ok(()));
+/// Each plugin's own folder, and that of its copy.
+pub struct Copies(BTreeSet<(String, String)>);
+
+impl Copies {
+    pub fn of(rig: &Rig) -> Copies {
+        let folders = |plugin: &PluginEntry| (paths::kept(&plugin.name), paths::kept(&plugin.kept_folder()));
+        Copies(rig.plugins().filter(|plugin| plugin.probed).map(folders).collect())
     }
-    let bytes: u64 = copies.iter().map(|(_, copy)| probed_bytes(copy)).sum();
-    trial.timeouts.setup.0 += (bytes as f64 / 1e6 * SETUP_SECONDS_PER_MEGABYTE).floor();
-    let exchange_all = || copies.iter().try_for_each(|(own, copy)| exchange(own, copy));
-    match exchange_all() {
-        Ok(()) => (as_of_a_copy(&run(&trial)), exchange_all()),
-        Err(error) => {
-            let not_started = Some(format!("the probed copy could not be put in place: {error}"));
-            (Observation { not_started, ..Observation::default() }, Err(error))
-        }
+
+    /// While they are not in place.
+    pub fn more_setup_seconds(&self) -> f64 {
+        let bytes: u64 = self.0.iter().map(|(_, copy)| probed_bytes(copy)).sum();
+        (bytes as f64 / 1e6 * SETUP_SECONDS_PER_MEGABYTE).floor()
+    }
+
+    /// Puts them in place, or back. After an error the kept folders may not be where they belong.
+    pub fn exchange(&self) -> io::Result<()> {
+        self.0.iter().try_for_each(|(own, copy)| exchange(own, copy))
     }
 }
 
@@ -45,24 +44,4 @@ fn exchange(one: &str, other: &str) -> io::Result<()> {
     [(one, aside.as_str()), (other, one), (&aside, other)].into_iter().try_for_each(|(from, to)| {
         fs::rename(from, to).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
     })
-}
-
-/// Marks every frame and cleans every text here, so that no part of the agent can forget to.
-fn as_of_a_copy(observation: &Observation) -> Observation {
-    fn mend(value: &mut Value) {
-        match value {
-            Value::String(text) => *text = probes::without_probes(text),
-            Value::Array(items) => items.iter_mut().for_each(mend),
-            Value::Object(members) => {
-                members.values_mut().for_each(mend);
-                if let Some(Value::Bool(is_probed)) = members.get_mut("is_probed") {
-                    *is_probed = true;
-                }
-            }
-            _ => {}
-        }
-    }
-    let mut value = serde_json::to_value(observation).expect("plain data serialises");
-    mend(&mut value);
-    serde_json::from_value(value).expect("its shape is the same")
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
@@ -14,9 +14,10 @@ use nix::unistd::Pid;
 use procfs::Current;
 use procfs::process::{Process as ProcEntry, Stat, all_processes};
 
-use crate::protocol::observation::Process;
+use crate::protocol::look::Process;
 use crate::protocol::paths;
 use crate::text;
+use crate::waiting::wait_for;
 
 /// Variables through which a child would share the host's database, server or configuration.
 const PRIVATE_VARIABLES: [&str; 3] = ["OPENCODE_DB", "OPENCODE_SERVER_PASSWORD", "OPENCODE_CONFIG_CONTENT"];
@@ -73,19 +74,6 @@ impl Drop for Spawned {
         self.signal(Signal::SIGKILL);
         let _ = self.0.wait();
         AWAITED.lock().unwrap().remove(&self.id());
-    }
-}
-
-/// Asks `probe` until it has an answer or the deadline passes.
-pub fn wait_for<T>(deadline: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
-    let started = Instant::now();
-    loop {
-        match probe() {
-            None if started.elapsed() < deadline => {
-                std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_millis(2), Duration::from_millis(25)))
-            }
-            answer => return answer,
-        }
     }
 }
 
@@ -151,6 +139,10 @@ pub fn abandon(ids: Range<i32>) {
     ABANDONED.lock().unwrap().push(ids);
 }
 
+pub fn has_abandoned_any() -> bool {
+    !ABANDONED.lock().unwrap().is_empty()
+}
+
 pub fn any_alive(ids: Range<i32>) -> bool {
     all_processes().into_iter().flatten().flatten().any(|process| ids.contains(&process.pid) && process.is_alive())
 }
@@ -197,7 +189,6 @@ pub fn running_except(pid: Option<i32>, groups: &[i32]) -> Vec<Process> {
             inherited: inherited.map(ToString::to_string).collect(),
             is_mcp_server: false,
             runs_host: all.iter().filter(|other| lineage(other.pid).contains(&stat.pid)).any(|other| is_host(&other)),
-            ended_by_cleanup: false,
         })
     };
     let is_abandoned = |stat: &Stat| lineage(stat.pid).any(|id| abandoned.iter().any(|ids| ids.contains(&id)));

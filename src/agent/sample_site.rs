@@ -1,11 +1,10 @@
 //! What answers at the URL that the lab gives a tool, and what takes connections that are to stall.
 
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::net::Ipv4Addr;
 
 use super::web::{self, Handler, Request, Response};
 use crate::protocol::paths::SAMPLE;
 
-pub const ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 29402));
 /// Where every outside name leads in a trial whose connections stall.
 pub const NOWHERE: Ipv4Addr = Ipv4Addr::new(127, 0, 2, 1);
 

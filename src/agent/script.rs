@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use nix::poll::{PollFd, PollFlags, poll};
 
-use super::journal::Excerpt;
 use super::processes::{self, Spawned};
 use crate::protocol::{Script, ScriptResult, Variables, paths};
+use crate::stream_ends::StreamEnds;
 
 pub fn base_env() -> Variables {
     [("PATH", paths::SEARCH_PATH), ("HOME", paths::HOME), ("LANG", "C.UTF-8")]
@@ -31,7 +31,7 @@ pub fn start(script: &Script) -> io::Result<(Spawned, PipeReader)> {
 pub fn run(script: &Script) -> Result<ScriptResult> {
     let (mut child, mut output) = start(script)?;
     let (started, deadline) = (Instant::now(), Duration::from_secs(script.seconds));
-    let (mut printed, mut buffer, mut status) = (Excerpt::default(), [0; 1 << 16], None);
+    let (mut printed, mut buffer, mut status) = (StreamEnds::default(), [0; 1 << 16], None);
     while started.elapsed() < deadline {
         if poll(&mut [PollFd::new(output.as_fd(), PollFlags::POLLIN)], if status.is_some() { 0u8 } else { 20 })? > 0 {
             match output.read(&mut buffer)? {

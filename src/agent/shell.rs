@@ -12,14 +12,15 @@ use super::pty::Pty;
 use super::stream;
 use super::surroundings::Surroundings;
 use super::web::Web;
+use crate::protocol::message::{Reply, Request};
+use crate::protocol::rig::Rig;
 use crate::protocol::screen::Size;
-use crate::protocol::trial::Trial;
-use crate::protocol::{Reply, Request, ScriptResult, paths};
+use crate::protocol::{ScriptResult, paths};
 
-pub fn run(trial: &Trial, arguments: &[String], terminal: Option<Size>) -> Result<ScriptResult> {
+pub fn run(rig: &Rig, arguments: &[String], terminal: Option<Size>) -> Result<ScriptResult> {
     let web = Web::start()?;
-    let surroundings = Surroundings::raise(trial, &web, &Journal::new(Vec::new()), "lab")?;
-    terminal_settings::lay_out_plain(trial)?;
+    let surroundings = Surroundings::raise(rig, &web, &Journal::new(rig), "lab")?;
+    terminal_settings::lay_out_plain(rig)?;
     let mut bash = Command::new("bash");
     bash.args(arguments).current_dir(paths::project(0)).env_clear().envs(&surroundings.env);
     let (mut shell, mut input, mut output, pty): (_, Box<dyn Write + Send>, _, _) = match terminal {

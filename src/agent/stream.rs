@@ -7,7 +7,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::protocol::{Help, ProviderReply, Reply, Request, wire};
+use crate::protocol::message::{Help, Reply, Request};
+use crate::protocol::{ProviderReply, wire};
 
 /// Not `Stdout`, which would search archives for line ends.
 static OUTPUT: LazyLock<Mutex<File>> =
@@ -37,10 +38,15 @@ pub fn receive() -> io::Result<Request> {
     wire::receive(&mut io::stdin().lock())
 }
 
+/// Nothing else is said until the other end has replied.
+pub fn exchange(reply: &Reply) -> io::Result<Request> {
+    let mut output = output();
+    wire::send(&mut output, reply)?;
+    receive()
+}
+
 /// Has the other end do something, and waits for it.
 pub fn ask(help: Help) -> Result<ProviderReply> {
-    let mut output = output();
-    wire::send(&mut output, &Reply::Help(help))?;
-    let Request::Helped(answer) = receive()? else { bail!("a request came out of turn") };
+    let Request::Helped(answer) = exchange(&Reply::Help(help))? else { bail!("a request came out of turn") };
     answer.map_err(|cause| anyhow!(cause))
 }

@@ -53,14 +53,14 @@ mod tests {
     use std::io::Write;
 
     use super::*;
-    use crate::agent::journal::Excerpt;
+    use crate::stream_ends::StreamEnds;
 
     #[test]
     fn what_was_just_written_is_there_while_the_pipe_is_open() {
         for _ in 0..200 {
             let (pipe, mut writer) = io::pipe().unwrap();
             writer.write_all(b"last words").unwrap();
-            assert_eq!(Tap::open(pipe, Excerpt::default()).unwrap().caught_up().text(), "last words");
+            assert_eq!(Tap::open(pipe, StreamEnds::default()).unwrap().caught_up().text(), "last words");
         }
     }
 }

@@ -75,6 +75,11 @@ impl Web {
         Ok(Web { runtime: handle, running: Some((stop, thread)) })
     }
 
+    /// For a handler that starts servers of its own. Dropping it closes nothing.
+    pub fn share(&self) -> Web {
+        Web { runtime: self.runtime.clone(), running: None }
+    }
+
     pub fn runtime(&self) -> &Handle {
         &self.runtime
     }

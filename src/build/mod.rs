@@ -26,7 +26,7 @@ use crate::bad_input;
 use crate::cache::{Cache, Entry};
 use crate::exit::BadInput;
 use crate::manifest::{Plugin, Source};
-use crate::protocol::trial::Seconds;
+use crate::protocol::rig::Seconds;
 use crate::sandbox::Sandboxes;
 use crate::stage::provenance::{self, Provenance};
 use crate::stage::tarball::Tarball;

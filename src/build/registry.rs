@@ -164,7 +164,14 @@ impl Builder<'_> {
         }
         if requested == "latest" {
             let latest = self.releases(Generation::V2)?.tags.remove("latest");
-            return latest.as_deref().and_then(HostVersion::exact).context("the registry names no latest OpenCode");
+            let latest =
+                latest.as_deref().and_then(HostVersion::exact).context("the registry names no latest OpenCode")?;
+            if !latest.is_supported() {
+                bad_input!(
+                    "the latest OpenCode is {latest}, which this version of the lab cannot drive; name a 2.x, or upgrade the lab"
+                );
+            }
+            return Ok(latest);
         }
         let range = Range::parse(requested)?;
         let fits = |version: Version| range.satisfies(&version);

@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::{About, Family, Issue, Judgement};
-use crate::protocol::observation::Observation;
-use crate::protocol::scenario::ScenarioStep;
+use crate::manifest::scenario::ScenarioStep;
+use crate::trace::Trace;
 
 pub static SCENARIO: About = About {
     id: "scenario.steps",
     family: Family::Scenario,
     passes_when: "Every step of the scenario runs and meets its expectations. Its results are named `scenario.NAME`.",
-    remedy: "Mend the plugin or the expectation. The log, and the recorded requests beside it, show what happened.",
+    remedy: "Mend the plugin or the expectation. The transcript shows what the model was sent and what the plugin did.",
 };
 pub static IDLE: About = About {
     id: "manifest.idle-expectation",
@@ -31,18 +31,13 @@ pub static STALE_IGNORE: About = About {
     remedy: "Remove the entry from the manifest.",
 };
 
-pub static ALL: [&About; 4] = [&SCENARIO, &IDLE, &EXTENSION, &STALE_IGNORE];
-
 /// With the index of the step that failed.
-pub fn scenario(steps: &[ScenarioStep], seen: &Observation) -> (Judgement, Option<usize>) {
-    let Some((index, failed)) = seen.steps.iter().find_position(|it| !it.unmet.is_empty()) else {
-        if seen.steps.len() == steps.len() {
+pub fn scenario(steps: &[ScenarioStep], seen: &Trace) -> (Judgement, Option<usize>) {
+    let Some((index, failed)) = seen.steps().find_position(|it| !it.unmet.is_empty()) else {
+        if seen.steps().count() == steps.len() {
             return (Judgement::pass(format!("{} steps", steps.len())), None);
         }
-        return (
-            Issue::fail(format!("the sandbox {}", seen.crash.as_ref().map_or("stopped", |it| &it.how))).into(),
-            None,
-        );
+        return (Issue::fail("it did not run to its end").into(), None);
     };
     // Both sides as they are: shortening a path in one could make the two look equal.
     let sides = failed
@@ -57,8 +52,8 @@ pub fn scenario(steps: &[ScenarioStep], seen: &Observation) -> (Judgement, Optio
 }
 
 /// Each with the index of its step. A step that failed has them in its failure.
-pub fn idle_expectations(seen: &Observation) -> impl Iterator<Item = (Judgement, usize)> {
-    let idle = seen.steps.iter().enumerate().filter(|(_, step)| step.unmet.is_empty() && !step.idle.is_empty());
+pub fn idle_expectations(seen: &Trace) -> impl Iterator<Item = (Judgement, usize)> {
+    let idle = seen.steps().enumerate().filter(|(_, step)| step.unmet.is_empty() && !step.idle.is_empty());
     idle.map(|(index, step)| {
         let issue = |reason: &String| Issue::warn(format!("step {} proves nothing here: {reason}", index + 1));
         (Judgement::Found(step.idle.iter().map(issue).collect()), index)

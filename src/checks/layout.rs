@@ -7,12 +7,13 @@ use itertools::Itertools;
 
 use super::{About, Family, Issue, Judgement, Member};
 use crate::causes::display;
-use crate::protocol::observation::{Ending, Kind, Observation, PluginState, VisitSeen};
+use crate::protocol::ending::Ending;
+use crate::protocol::registered::{Kind, PluginState};
+use crate::protocol::rig::Neighbour;
 use crate::protocol::thrown::Frame;
-use crate::protocol::trial::Neighbour;
 use crate::report::SkipKind;
-
-const STAND_ALONE: &str = "Do not read, load or depend on the other entries of the user's plugin list.";
+use crate::trace::Trace;
+use crate::trace::visit::VisitSeen;
 
 pub static ORDER: About = About {
     id: "load-order.order",
@@ -26,42 +27,7 @@ pub static DUPLICATE_ENTRY: About = About {
     passes_when: "The plugins load and register the same when each is listed twice.",
     remedy: "Global and project settings often both list a plugin. Make loading it twice harmless.",
 };
-pub static BROKEN_FIRST: About = About {
-    id: "failure-isolation.broken-first",
-    family: Family::FailureIsolation,
-    passes_when: "The plugins are unaffected by a neighbour before them whose setup throws.",
-    remedy: STAND_ALONE,
-};
-pub static BROKEN_LAST: About = About {
-    id: "failure-isolation.broken-last",
-    family: Family::FailureIsolation,
-    passes_when: "The plugins are unaffected by a neighbour after them whose setup throws.",
-    remedy: STAND_ALONE,
-};
-pub static UNIMPORTABLE_FIRST: About = About {
-    id: "failure-isolation.unresolvable-import-first",
-    family: Family::FailureIsolation,
-    passes_when: "The plugins are unaffected by a neighbour before them that cannot be imported.",
-    remedy: STAND_ALONE,
-};
-pub static UNIMPORTABLE_LAST: About = About {
-    id: "failure-isolation.unresolvable-import-last",
-    family: Family::FailureIsolation,
-    passes_when: "The plugins are unaffected by a neighbour after them that cannot be imported.",
-    remedy: STAND_ALONE,
-};
-pub static MISSING_FOLDER: About = About {
-    id: "config-validation.missing-plugin-directory",
-    family: Family::ConfigValidation,
-    passes_when: "The plugins are unaffected by an entry that names a folder that is not there.",
-    remedy: STAND_ALONE,
-};
-pub static MALFORMED_PACKAGE: About = About {
-    id: "config-validation.malformed-package-json",
-    family: Family::ConfigValidation,
-    passes_when: "The plugins are unaffected by an entry whose `package.json` is not JSON.",
-    remedy: STAND_ALONE,
-};
+
 pub static LOADS_IN_RUNTIME: About = About {
     id: "install.loads-in-runtime",
     family: Family::Install,
@@ -69,24 +35,64 @@ pub static LOADS_IN_RUNTIME: About = About {
     remedy: super::PLUGINS_ACTIVE.remedy,
 };
 
-pub static ALL: [&About; 9] = [
-    &LOADS_IN_RUNTIME,
-    &ORDER,
-    &DUPLICATE_ENTRY,
-    &BROKEN_FIRST,
-    &BROKEN_LAST,
-    &UNIMPORTABLE_FIRST,
-    &UNIMPORTABLE_LAST,
-    &MISSING_FOLDER,
-    &MALFORMED_PACKAGE,
+/// A broken entry before or after the plugins. Each place has an id of its own.
+pub struct Beside {
+    pub about: About,
+    pub neighbour: Neighbour,
+    pub is_first: bool,
+}
+
+pub static NEIGHBOURS: [Beside; 6] = [
+    beside(
+        Neighbour::Throws,
+        true,
+        "failure-isolation.broken-first",
+        "The plugins are unaffected by a neighbour before them whose setup throws.",
+    ),
+    beside(
+        Neighbour::Throws,
+        false,
+        "failure-isolation.broken-last",
+        "The plugins are unaffected by a neighbour after them whose setup throws.",
+    ),
+    beside(
+        Neighbour::Unimportable,
+        true,
+        "failure-isolation.unresolvable-import-first",
+        "The plugins are unaffected by a neighbour before them that cannot be imported.",
+    ),
+    beside(
+        Neighbour::Unimportable,
+        false,
+        "failure-isolation.unresolvable-import-last",
+        "The plugins are unaffected by a neighbour after them that cannot be imported.",
+    ),
+    beside(
+        Neighbour::MissingFolder,
+        true,
+        "config-validation.missing-plugin-directory",
+        "The plugins are unaffected by an entry that names a folder that is not there.",
+    ),
+    beside(
+        Neighbour::MalformedPackage,
+        true,
+        "config-validation.malformed-package-json",
+        "The plugins are unaffected by an entry whose `package.json` is not JSON.",
+    ),
 ];
+
+const fn beside(neighbour: Neighbour, is_first: bool, id: &'static str, passes_when: &'static str) -> Beside {
+    let family = if neighbour.is_a_package() { Family::FailureIsolation } else { Family::ConfigValidation };
+    let remedy = "Do not read, load or depend on the other entries of the user's plugin list.";
+    Beside { about: About { id, family, passes_when, remedy }, neighbour, is_first }
+}
 
 pub struct Comparison<'a> {
     /// Such as `in the order b, a`.
     pub arrangement: &'a str,
     pub members: &'a [Member<'a>],
     pub reference: &'a VisitSeen,
-    pub seen: &'a Observation,
+    pub seen: &'a Trace,
     pub visit_index: usize,
     /// The arrangement's neighbour, if the host must report it as failed.
     pub failing: Option<Neighbour>,
@@ -98,14 +104,15 @@ impl Comparison<'_> {
         let issue = |what: String| {
             Issue::fail(format!("{}, {what}", self.arrangement)).keyed(display::normalised(&display::core(&what)))
         };
-        let Some(visit) = self.seen.visits.get(self.visit_index).filter(|it| it.setup != Ending::Cut) else {
+        let Some(visit) = self.seen.visits.get(self.visit_index).filter(|visit| visit.setup.ending != Ending::Cut)
+        else {
             return issue(format!(
                 "the host {}",
                 self.seen.crash.as_ref().map_or("did not get this far", |it| &it.how)
             ))
             .into();
         };
-        match &visit.setup {
+        match &visit.setup.ending {
             Ending::Hung(ms) => return issue(format!("setup did not finish in {}", display::seconds(*ms))).into(),
             Ending::Failed(error) => {
                 return issue(format!("the project did not open: {}", display::brief(error))).into();

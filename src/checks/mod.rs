@@ -1,6 +1,7 @@
-//! Checks: pure functions from what was observed to findings. One file a check; [`registry`] lists them.
+//! Checks: pure functions from traces to findings. One file a check; [`registry`] lists them.
 
 pub mod authored;
+pub mod expectation;
 mod family;
 pub mod invocations;
 mod join;
@@ -17,17 +18,20 @@ pub mod vendor;
 mod view;
 pub mod writes;
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use crate::protocol::screen::Screen;
 use crate::protocol::thrown::Frame;
-use crate::protocol::trial::Depth;
-use crate::report::SkipKind;
+use crate::report::{Declaration, SkipKind, TranscriptLine};
+use crate::trace::motive::Depth;
 pub use family::Family;
 pub use join::{Results, blocker};
 pub use view::{Member, SecondProject, Study, View};
 
 pub const SERVER_BOOT: &About = &runtime::server_boot::CHECK.about;
+pub const HOST_SURVIVES: &About = &runtime::host_survives::CHECK.about;
 pub const PLUGINS_ACTIVE: &About = &runtime::plugins_active::CHECK.about;
 pub const QUIET_OUTPUT: &About = &runtime::quiet_output::CHECK.about;
 pub const NO_COLLISIONS: &About = &runtime::no_collisions::CHECK.about;
@@ -42,34 +46,55 @@ pub struct About {
     pub remedy: &'static str,
 }
 
-/// A check of one trial.
+/// A check of one trace, beside its control.
 pub struct Check {
     pub about: About,
     needs: Needs,
     run: fn(&View) -> Judgement,
     /// The least depth of a visit that it applies to.
     depth: Depth,
-    pub surface: Surface,
+    holds: Holds,
     /// It says something of a host with no plugin. The others would compare the control with itself.
     pub is_about_host: bool,
     /// It meets errors of every origin, so a cause that another check meets too is that one's.
     is_general: bool,
 }
 
-/// Where users meet a plugin.
+/// The kind of program that a trace is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Surface {
-    Server,
-    Terminal,
+pub enum Occasion {
+    Exercise,
+    Scenario,
+    Tour,
+    /// Beside the vendor's stand-in.
+    Vendor,
+}
+
+/// Where what a check finds is the plugin's fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Holds {
+    InAnyUse,
+    /// Even when the plugin has been given replies that the lab made up.
+    Always,
+    /// It is about what only that program does, or compares the set-up with the control's, which a scenario may change.
+    OnlyIn(Occasion),
 }
 
 impl Check {
+    pub fn holds_in(&self, occasion: Occasion) -> bool {
+        match self.holds {
+            Holds::Always => true,
+            Holds::InAnyUse => occasion != Occasion::Vendor,
+            Holds::OnlyIn(only) => occasion == only,
+        }
+    }
+
     const USUAL: Check = Check {
         about: About { id: "", family: Family::Runtime, passes_when: "", remedy: "" },
         needs: Needs::Nothing,
         run: |_| Judgement::Absent,
         depth: Depth::Load,
-        surface: Surface::Server,
+        holds: Holds::InAnyUse,
         is_about_host: false,
         is_general: false,
     };
@@ -88,10 +113,12 @@ enum Needs {
     Opened,
     /// A plugin is active.
     Loaded,
-    /// A prompt was sent.
+    /// The exercise's first prompt was sent.
     Exercised,
     /// And answered.
     Prompted,
+    /// The same in the exercise. In any other trace, a plugin is active.
+    Used,
     Disposed,
     CleanedUp,
     Stopped,
@@ -116,12 +143,18 @@ pub struct Issue {
     pub frames: Vec<Frame>,
     /// Neither tuning, sharing a host nor a probe could have caused it, so it needs no second trial.
     pub is_certain: bool,
+    /// Only the probed copy can show it.
+    pub is_from_inside: bool,
     /// Only the host's log tells of it, and names no code of the plugin's. A busy host may log such a thing by itself.
     pub is_hearsay: bool,
     /// What the terminal interface showed at that moment.
     pub screen: Option<Screen>,
     /// The place of an issue of packaging.
     pub spot: Option<package::Spot>,
+    /// What would tell the lab that this is meant.
+    pub declaration: Option<Declaration>,
+    /// What led to it. The judge adds that.
+    pub transcript: Arc<[TranscriptLine]>,
 }
 
 #[derive(Clone, Debug)]
@@ -150,7 +183,10 @@ impl Issue {
             key: message.clone(),
             frames: Vec::new(),
             is_certain: false,
+            is_from_inside: false,
             is_hearsay: false,
+            transcript: Default::default(),
+            declaration: None,
             message,
             plugin: None,
             remedy: None,
@@ -179,6 +215,25 @@ impl Issue {
 
     fn certain(self) -> Issue {
         Issue { is_certain: true, ..self }
+    }
+
+    fn seen_inside(self) -> Issue {
+        Issue { is_from_inside: true, ..self.certain() }
+    }
+
+    /// `key` is of the manifest's `allow`, or else `expectedWrites`. It lists `names`, or with none is a switch.
+    fn allowed_by<Name: ToString>(self, key: &str, names: impl IntoIterator<Item = Name>) -> Issue {
+        Issue {
+            declaration: Some(Declaration {
+                key: key.to_owned(),
+                names: names.into_iter().map(|name| name.to_string()).collect(),
+            }),
+            ..self
+        }
+    }
+
+    fn switched_off_by(self, key: &str) -> Issue {
+        self.allowed_by::<&str>(key, [])
     }
 
     fn of(self, member: &Member) -> Issue {
@@ -211,20 +266,22 @@ impl Judgement {
         if issues.is_empty() { Judgement::pass(evidence) } else { Judgement::Found(issues) }
     }
 
+    /// Without the issues for which `change` gives none. If that is all of them, the check has nothing to say.
+    pub fn filter_map(self, change: impl FnMut(Issue) -> Option<Issue>) -> Judgement {
+        let Judgement::Found(issues) = self else { return self };
+        Some(issues.into_iter().filter_map(change).collect_vec())
+            .filter(|kept| !kept.is_empty())
+            .map_or(Judgement::Absent, Judgement::Found)
+    }
+
     /// For a check whose issues are all certain.
     fn certain(self) -> Judgement {
-        match self {
-            Judgement::Found(issues) => Judgement::Found(issues.into_iter().map(Issue::certain).collect()),
-            other => other,
-        }
+        self.filter_map(|issue| Some(issue.certain()))
     }
 
     /// For a check whose issues all lie in one place, unless they have a better one.
     fn at(self, frames: &[Frame]) -> Judgement {
-        match self {
-            Judgement::Found(issues) => Judgement::Found(issues.into_iter().map(|issue| issue.at(frames)).collect()),
-            other => other,
-        }
+        self.filter_map(|issue| Some(issue.at(frames)))
     }
 
     pub fn issues(&self) -> &[Issue] {

@@ -1,94 +1,139 @@
-//! Every check, once. The order is only that of the report.
+//! Every check, once.
 
-pub use super::package::ALL as PACKAGE;
-use super::{About, Check, authored, invocations, layout, model, online, process, runtime, terminal, vendor};
+use super::layout::Beside;
+use super::package::PackageCheck;
+use super::{About, Check, authored, invocations, layout, model, online, package, process, runtime, terminal, vendor};
+use crate::pick;
+use Listed::*;
 
-pub static TRIAL: &[Check] = &[
-    runtime::server_boot::CHECK,
-    runtime::host_survives::CHECK,
-    runtime::plugins_active::CHECK,
-    runtime::tools_registered::CHECK,
-    runtime::does_something::CHECK,
-    runtime::no_collisions::CHECK,
-    runtime::lifecycle_setup::CHECK,
-    model::run_completes::CHECK,
-    model::request_reached_provider::CHECK,
-    model::control_transmits_secret::CHECK,
-    model::secret_redacted::CHECK,
-    model::tool_hooks::CHECK,
-    model::no_refusals::CHECK,
-    model::compaction::CHECK,
-    model::title::CHECK,
-    model::tool_schemas::CHECK,
-    model::tool_results::CHECK,
-    model::tools_run::CHECK,
-    model::commands_run::CHECK,
-    model::calls_return::CHECK,
-    model::one_system_message::CHECK,
-    model::child_environment::CHECK,
-    model::tool_inputs::CHECK,
-    model::tools_succeed::CHECK,
-    model::conversation::CHECK,
-    model::valid_requests::CHECK,
-    model::provider_rules::CHECK,
-    model::prompt_caching::CHECK,
-    model::added_text_arrives::CHECK,
-    model::traffic_stops::CHECK,
-    model::abort_respected::CHECK,
-    model::choice_kept::CHECK,
-    model::shell_programs::CHECK,
-    runtime::cleanup::CHECK,
-    runtime::lifecycle_cleanup::CHECK,
-    process::server_alive::CHECK,
-    process::shutdown_exits::CHECK,
-    process::no_orphans::CHECK,
-    process::port_released::CHECK,
-    process::no_inherited_variables::CHECK,
-    process::handlers::CHECK,
-    runtime::host_not_run_as_node::CHECK,
-    runtime::no_uncaught_errors::CHECK,
-    runtime::no_load_errors::CHECK,
-    runtime::no_host_errors::CHECK,
-    runtime::scripts_run::CHECK,
-    runtime::no_missing_programs::CHECK,
-    runtime::quiet_output::CHECK,
-    runtime::write_boundaries::CHECK,
-    runtime::outside_writes::CHECK,
-    runtime::no_network::CHECK,
-    runtime::builtins_intact::CHECK,
-    runtime::known_hooks::CHECK,
-    runtime::synchronous_transforms::CHECK,
-    runtime::second_project::CHECK,
-    runtime::no_swallowed_errors::CHECK,
-    runtime::sdk_calls::CHECK,
-    runtime::no_error_toasts::CHECK,
-    runtime::arguments_applied::CHECK,
-    runtime::project_folder::CHECK,
-    runtime::setup_time::CHECK,
-    runtime::setup_offline::CHECK,
-    runtime::interface_starts::CHECK,
-    runtime::user_settings::CHECK,
-    runtime::lived_in_project::CHECK,
-    runtime::ports::CHECK,
+enum Listed {
+    Package(&'static PackageCheck),
+    Trace(&'static Check),
+    Neighbours(&'static [Beside]),
+    /// The judge has a unit of work for it, such as a scenario.
+    Unit(&'static About),
+}
+
+/// In the order of the report. Those of a package follow the steps that they judge.
+static ALL: &[Listed] = &[
+    Package(&package::build_output::CHECK),
+    Package(&package::present::CHECK),
+    Package(&package::metadata::CHECK),
+    Package(&package::no_secrets::CHECK),
+    Package(&package::entry_resolves::CHECK),
+    Package(&package::installs::CHECK),
+    Package(&package::provenance::CHECK),
+    Package(&package::named_files::CHECK),
+    Package(&package::no_stale_files::CHECK),
+    Trace(&runtime::server_boot::CHECK),
+    Trace(&runtime::host_survives::CHECK),
+    Trace(&runtime::plugins_active::CHECK),
+    Trace(&runtime::tools_registered::CHECK),
+    Trace(&runtime::does_something::CHECK),
+    Trace(&runtime::no_collisions::CHECK),
+    Trace(&runtime::lifecycle_setup::CHECK),
+    Trace(&model::run_completes::CHECK),
+    Trace(&model::request_reached_provider::CHECK),
+    Trace(&model::control_transmits_secret::CHECK),
+    Trace(&model::secret_redacted::CHECK),
+    Trace(&model::tool_hooks::CHECK),
+    Trace(&model::no_refusals::CHECK),
+    Trace(&model::compaction::CHECK),
+    Trace(&model::title::CHECK),
+    Trace(&model::tool_schemas::CHECK),
+    Trace(&model::tool_results::CHECK),
+    Trace(&model::tools_run::CHECK),
+    Trace(&model::commands_run::CHECK),
+    Trace(&model::calls_return::CHECK),
+    Trace(&model::one_system_message::CHECK),
+    Trace(&model::child_environment::CHECK),
+    Trace(&model::tool_inputs::CHECK),
+    Trace(&model::tools_succeed::CHECK),
+    Trace(&model::conversation::CHECK),
+    Trace(&model::valid_requests::CHECK),
+    Trace(&model::provider_rules::CHECK),
+    Trace(&model::prompt_caching::CHECK),
+    Trace(&model::added_text_arrives::CHECK),
+    Trace(&model::traffic_stops::CHECK),
+    Trace(&model::abort_respected::CHECK),
+    Trace(&model::choice_kept::CHECK),
+    Trace(&model::shell_programs::CHECK),
+    Trace(&runtime::cleanup::CHECK),
+    Trace(&runtime::lifecycle_cleanup::CHECK),
+    Trace(&process::server_alive::CHECK),
+    Trace(&process::shutdown_exits::CHECK),
+    Trace(&process::no_orphans::CHECK),
+    Trace(&process::port_released::CHECK),
+    Trace(&process::no_inherited_variables::CHECK),
+    Trace(&process::handlers::CHECK),
+    Trace(&runtime::host_not_run_as_node::CHECK),
+    Trace(&runtime::no_uncaught_errors::CHECK),
+    Trace(&runtime::logged_errors::IN_SETUP),
+    Trace(&runtime::logged_errors::LATER),
+    Trace(&runtime::scripts_run::CHECK),
+    Trace(&runtime::no_missing_programs::CHECK),
+    Trace(&runtime::quiet_output::CHECK),
+    Trace(&runtime::write_boundaries::CHECK),
+    Trace(&runtime::outside_writes::CHECK),
+    Trace(&runtime::no_network::CHECK),
+    Trace(&runtime::builtins_intact::CHECK),
+    Trace(&runtime::known_hooks::CHECK),
+    Trace(&runtime::synchronous_transforms::CHECK),
+    Trace(&runtime::second_project::CHECK),
+    Trace(&runtime::no_swallowed_errors::CHECK),
+    Trace(&runtime::sdk_calls::CHECK),
+    Trace(&runtime::no_error_toasts::CHECK),
+    Trace(&runtime::arguments_applied::CHECK),
+    Trace(&runtime::project_folder::CHECK),
+    Trace(&runtime::setup_time::CHECK),
+    Trace(&runtime::setup_offline::CHECK),
+    Trace(&runtime::interface_starts::CHECK),
+    Trace(&runtime::user_settings::CHECK),
+    Trace(&runtime::lived_in_project::CHECK),
+    Trace(&runtime::ports::CHECK),
+    Trace(&vendor::login::CHECK),
+    Trace(&vendor::provider_turn::CHECK),
+    Trace(&vendor::vendor_errors::CHECK),
+    Trace(&vendor::credentials_private::CHECK),
+    Trace(&terminal::loads::CHECK),
+    Trace(&terminal::slots_draw::CHECK),
+    Trace(&terminal::routes_open::CHECK),
+    Trace(&terminal::commands_run::CHECK),
+    Trace(&terminal::cleanup::CHECK),
+    Trace(&terminal::survives::CHECK),
+    Trace(&terminal::no_uncaught_errors::CHECK),
+    Trace(&terminal::known_slots::CHECK),
+    Trace(&terminal::keys_free::CHECK),
+    Trace(&terminal::host_libraries::CHECK),
+    Unit(&invocations::run_completes::ABOUT),
+    Unit(&invocations::run_keeps_writes::ABOUT),
+    Unit(&invocations::acp_exchange::ABOUT),
+    Unit(&invocations::loads_in_node::ABOUT),
+    Unit(&layout::LOADS_IN_RUNTIME),
+    Unit(&layout::ORDER),
+    Unit(&layout::DUPLICATE_ENTRY),
+    Neighbours(&layout::NEIGHBOURS),
+    Unit(&online::MODEL_REACHABLE),
+    Unit(&online::OUTBOUND_REDACTION),
+    Unit(&authored::SCENARIO),
+    Unit(&authored::IDLE),
+    Unit(&authored::EXTENSION),
+    Unit(&authored::STALE_IGNORE),
 ];
-
-/// Of the trial in which a stand-in answers for the plugin's vendor.
-pub static VENDOR: &[Check] = &[
-    vendor::login::CHECK,
-    vendor::provider_turn::CHECK,
-    vendor::vendor_errors::CHECK,
-    vendor::credentials_private::CHECK,
-];
-/// Those of [`TRIAL`] that judge that trial too.
-pub static ALSO_WITH_VENDOR: &[Check] = &[runtime::no_network::CHECK];
 
 pub fn all() -> impl Iterator<Item = &'static About> {
-    let others = invocations::ALL.into_iter().chain(layout::ALL).chain(online::ALL).chain(authored::ALL);
-    PACKAGE
-        .iter()
-        .map(|it| &it.about)
-        .chain(TRIAL.iter().chain(VENDOR).chain(terminal::ALL).map(|it| &it.about))
-        .chain(others)
+    ALL.iter().flat_map(|listed| match listed {
+        Package(PackageCheck { about, .. }) | Trace(Check { about, .. }) | &Unit(about) => vec![about],
+        Neighbours(all) => all.iter().map(|beside| &beside.about).collect(),
+    })
+}
+
+pub fn of_packages() -> impl Iterator<Item = &'static PackageCheck> {
+    ALL.iter().filter_map(pick!(&Package(check) => check))
+}
+
+pub fn of_traces() -> impl Iterator<Item = &'static Check> {
+    ALL.iter().filter_map(pick!(&Trace(check) => check))
 }
 
 /// Takes a registry id, or a result's id with its plugin, scenario or order in it.

@@ -5,7 +5,6 @@ use std::path::Path;
 use super::{View, own_state};
 use crate::causes::display;
 use crate::pattern;
-use crate::protocol::observation::Observation;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WriteArea {
@@ -40,26 +39,21 @@ fn classify(path: &str) -> Option<(WriteArea, String)> {
         .then_some((if is_state { WriteArea::State } else { WriteArea::Outside }, path))
 }
 
-/// As their owner would write them, wherever they went.
-pub(super) fn own_writes(seen: &Observation) -> impl Iterator<Item = String> {
-    seen.writes.iter().filter_map(|path| classify(path)).map(|(_, path)| path)
+/// As its owner would write it, wherever it lies. `None` for what the host, git and npm write on their own.
+pub fn as_written(path: &str) -> Option<String> {
+    classify(path).map(|(_, path)| path)
 }
 
 impl View<'_> {
     /// What the plugins wrote in `place` and the control did not.
     pub fn writes(&self, place: WriteArea) -> impl Iterator<Item = String> {
-        let usual: Vec<String> = self
-            .control
-            .writes
-            .iter()
-            .filter_map(|it| classify(it))
-            .map(|(_, path)| display::normalised(&path))
-            .collect();
+        let usual: Vec<String> =
+            self.control.writes().filter_map(|it| classify(it)).map(|(_, path)| display::normalised(&path)).collect();
         // The lab makes up only relative paths, so a place outside the project is the plugin's own choice.
         let is_own_choice = |(at, path): &(WriteArea, String)| {
             matches!(at, WriteArea::Outside | WriteArea::Start) || !self.is_from_the_lab(path)
         };
-        let all = self.seen.writes.iter().filter_map(|it| classify(it)).filter(is_own_choice);
+        let all = self.seen.writes().filter_map(|it| classify(it)).filter(is_own_choice);
         all.filter(move |(at, path)| *at == place && !usual.contains(&display::normalised(path))).map(|(_, path)| path)
     }
 
@@ -81,7 +75,8 @@ impl View<'_> {
             .iter()
             .flat_map(|member| member.declared.expected_writes.iter().flatten())
             .map(String::as_str)
-            .chain([".opencode", "AGENTS.md"]);
+            .chain([".opencode", "AGENTS.md"])
+            .chain(self.expectations.iter().flat_map(|expect| expect.file.iter()).map(|file| file.path.as_str()));
         let covers = |pattern: &str, path: &str| {
             let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
             // A folder that only leads to a declared path is covered too.

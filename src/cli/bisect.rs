@@ -39,7 +39,7 @@ pub struct Args {
 fn exact(text: &str) -> Result<HostVersion, String> {
     HostVersion::exact(text)
         .filter(HostVersion::is_supported)
-        .ok_or_else(|| "expected an exact version, 1.18.0 or later".to_owned())
+        .ok_or_else(|| "expected an exact version, from 1.18.0 and below 3.0.0".to_owned())
 }
 
 pub fn run(args: Args) -> Result<Exit> {

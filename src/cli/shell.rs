@@ -16,12 +16,13 @@ use super::target::Target;
 use crate::exit::Exit;
 use crate::plan::Planner;
 use crate::plan::selection::named_config;
-use crate::protocol::trial::Depth;
-use crate::protocol::{Reply, Request, wire};
+use crate::protocol::message::{Reply, Request};
+use crate::protocol::wire;
 use crate::run::hosts;
 use crate::run::lane::{Lane, Switch};
 use crate::run::progress::Progress;
 use crate::run::supplier::{SandboxSupplier, Sources};
+use crate::trace::motive::Depth;
 
 /// Open a shell in a trial's sandbox, with the plugins installed and `opencode` on the path
 #[derive(clap::Args)]
@@ -64,7 +65,7 @@ pub fn run(args: Args) -> Result<Exit> {
     for (name, _) in planner.built.iter().filter(|(_, built)| built.packaging.installable().is_none()) {
         crate::console::complain(&format!("warning: {name} is not installed; `lab-ci build` says why"));
     }
-    let mut trial = Box::new(planner.main(&planner.setup(&host, config, Depth::Load), false).trial);
+    let mut trial = planner.main(&planner.setup(&host, config, Depth::Load), false).trial;
     trial.terminal = planner.terminal_entries(&host, config);
 
     let switch = Switch::default();
@@ -77,7 +78,7 @@ pub fn run(args: Args) -> Result<Exit> {
         None if io::stdin().is_terminal() => ["--norc", "--noediting", "-i"].map(str::to_owned).to_vec(),
         None => Vec::new(),
     };
-    link.send(&Request::Shell { trial, arguments, terminal })?;
+    link.send(&Request::Shell { rig: Box::new(trial.rig()), arguments, terminal })?;
     let _raw = terminal.map(|_| RawTerminal::enter()).transpose()?;
     relay_input(link.input()?, terminal.is_some())?;
     loop {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 
-use super::assess::Assessment;
+use super::assessment::Assessment;
 use super::{Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::checks::layout::LOADS_IN_RUNTIME;
 use crate::checks::{
@@ -15,8 +15,9 @@ use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::plan::Setup;
 use crate::plan::selection::Unit;
-use crate::protocol::trial::{Depth, PluginEntry};
+use crate::protocol::rig::PluginEntry;
 use crate::report::SkipKind;
+use crate::trace::motive::Depth;
 
 static UNCONFIGURED: LazyLock<Config> = LazyLock::new(Config::default);
 
@@ -144,7 +145,7 @@ impl<'a> Judge<'a> {
         let control = self.assess(setup, &[], &[])?;
         let applies = |judged: &&Judged| {
             let is_about_host =
-                registry::TRIAL.iter().any(|check| check.is_about_host && check.about.id == judged.about.id);
+                registry::of_traces().any(|check| check.is_about_host && check.about.id == judged.about.id);
             is_about_host && !matches!(judged.outcome, Judgement::Skip(SkipKind::NotApplicable, _))
         };
         let rows =

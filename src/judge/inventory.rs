@@ -3,17 +3,24 @@
 use itertools::Itertools;
 
 use super::Judge;
-use super::assess::Assessment;
+use super::assessment::Assessment;
 use crate::causes::{Cause, Fault, display, error_in_result};
 use crate::checks::{Family, own_state, vendor};
 use crate::generation::v2_counterpart;
+use crate::pick;
 use crate::plan::Setup;
-use crate::protocol::inside::Inside;
-use crate::protocol::observation::{Attempt, CallSeen, Ending, Kind, Observation, PluginState, VisitSeen};
-use crate::protocol::steps::{Gap, GapKind};
-use crate::protocol::trial::{Depth, PluginEntry};
+use crate::protocol::ending::{Attempt, Ending};
+use crate::protocol::inside::InsideEvent;
+use crate::protocol::registered::{Kind, PluginState};
+use crate::protocol::rig::PluginEntry;
 use crate::report::{HookEntry, Inventory, ToolEntry};
 use crate::stage::entry;
+use crate::trace::Trace;
+use crate::trace::gap::{Gap, GapKind};
+use crate::trace::inside::Inside;
+use crate::trace::motive::Depth;
+use crate::trace::requests::ModelRequest;
+use crate::trace::visit::{CallSeen, VisitSeen};
 
 const MOST_LISTED: usize = 50;
 
@@ -25,7 +32,7 @@ impl Judge<'_> {
         let study =
             assessment.study.as_ref().filter(|study| study.seen.visits.first().is_some_and(|it| it.is_active(name)));
         let members = [self.member(plugin)];
-        let view_of = |trial| self.view(setup, &members, trial, &assessment.control);
+        let view_of = |trial| self.view(setup, &members, trial, &assessment.control.seen);
         let view = view_of(study.unwrap_or(&assessment.trial));
         let views = [&assessment.trial].into_iter().chain(study).chain(&assessment.vendor).map(|trial| view_of(trial));
         let views = views.collect_vec();
@@ -59,9 +66,9 @@ impl Judge<'_> {
                 .into_iter()
                 .filter(|gap| !with_vendor.is_some_and(|seen| vendor::closes(seen, gap))),
         );
-        gaps.extend(with_vendor.into_iter().flat_map(|seen| vendor::gaps(&seen.vendor)));
+        gaps.extend(with_vendor.into_iter().flat_map(vendor::gaps));
         let has_used_providers = with_vendor.is_some_and(|seen| seen.vendor.has_stored);
-        let has_spoken = |agent: &String| visit.requests.all.iter().any(|request| request.agent == *agent);
+        let has_spoken = |agent: &String| visit.requests.iter().any(|request| request.agent == *agent);
         let silent = added(Kind::Agent).into_iter().filter(|agent| setup.depth == Depth::Full && !has_spoken(agent));
         gaps.extend(silent.map(|agent| Gap::new(GapKind::Agent, agent, "it sent the lab's model nothing")));
         for (kind, gap) in [
@@ -73,8 +80,7 @@ impl Judge<'_> {
             gaps.extend((!added(kind).is_empty() && !is_used).then(|| Gap::new(gap, "", "listed, not used")));
         }
         let gaps = gaps.into_iter().unique_by(Gap::subject).collect_vec();
-        let first_request =
-            |visit: &VisitSeen| visit.requests.turns_of(&visit.session).next().map(|it| visit.requests.bytes(it));
+        let first_request = |visit: &VisitSeen| visit.turns_of(&visit.session).next().map(ModelRequest::bytes);
         let dependency_bytes = built.dependencies.iter().map(|it| it.bytes);
         let tools = visit.registered.tools.iter().unique_by(|tool| &tool.id);
         Some(Inventory {
@@ -114,11 +120,11 @@ impl Judge<'_> {
                 .take(MOST_LISTED)
                 .collect(),
             state: state.iter().take(MOST_LISTED).cloned().collect(),
-            shell_variables: view.seen.hooked_variables.iter().take(MOST_LISTED).cloned().collect(),
+            shell_variables: view.seen.hooked_variables().into_iter().take(MOST_LISTED).cloned().collect(),
             missing_programs: view.missed_programs().take(MOST_LISTED).cloned().collect(),
             in_v2: self.porting(name, &view.seen.inside, visit),
             not_exercised: gaps.iter().map(Gap::sentence).collect(),
-            toasts: (views.iter().flat_map(|view| &view.seen.inside.toasts))
+            toasts: (views.iter().flat_map(|view| view.seen.toasts()))
                 .sorted_by_key(|toast| toast.variant != "error")
                 .map(|toast| toast.line())
                 .unique_by(|line| display::normalised(line))
@@ -140,7 +146,7 @@ impl Judge<'_> {
 }
 
 /// Tools and commands that never ran to a result, and hooks that never fired.
-fn unfinished(seen: &Observation, visit: &VisitSeen) -> Vec<Gap> {
+fn unfinished(seen: &Trace, visit: &VisitSeen) -> Vec<Gap> {
     let as_it_went = |call: &CallSeen| match error_in_result(&call.result) {
         Some(error) => Attempt { ending: Ending::Failed(error.to_owned()), ..call.attempt.clone() },
         None => call.attempt.clone(),
@@ -175,7 +181,8 @@ fn unfinished(seen: &Observation, visit: &VisitSeen) -> Vec<Gap> {
         .iter()
         .filter(|(_, fired)| !**fired)
         .map(|(name, _)| Gap::new(GapKind::Hook, name, "it never fired"));
-    let uncalled = seen.inside.handlers.iter().filter(|(_, has_run)| !**has_run);
+    let handlers = seen.inside_events().filter_map(pick!(InsideEvent::Served { name, fired } => (name, *fired)));
+    let uncalled = handlers.clone().filter(|(name, _)| !handlers.clone().contains(&(name, true))).sorted().dedup();
     let uncalled = uncalled.map(|(name, _)| Gap::new(GapKind::Handler, name, "nothing that the lab does calls it"));
-    visit.gaps.iter().cloned().chain(stopped).chain(silent).chain(uncalled).collect()
+    seen.gaps().cloned().chain(stopped).chain(silent).chain(uncalled).collect()
 }

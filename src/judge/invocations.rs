@@ -3,17 +3,21 @@
 
 use std::rc::Rc;
 
-use super::assess::{Assessment, study_of};
+use super::assessment::{Assessment, study_of};
+use super::confirm::Inquiry;
 use super::{Finished, Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::causes::display;
 use crate::checks::invocations::{UnderServe, acp_exchange, loads_in_node, run_completes, run_keeps_writes};
-use crate::checks::{About, Family, Judged, Judgement, Member, QUIET_OUTPUT, blocker};
+use crate::checks::{About, Family, Judged, Judgement, Member, QUIET_OUTPUT, Results, blocker};
 use crate::host::HostVersion;
 use crate::manifest::Config;
-use crate::plan::Setup;
-use crate::protocol::observation::{Invocation, Observation};
-use crate::protocol::trial::{PluginEntry, UNSCRIPTED, Work};
+use crate::plan::{Planned, Setup};
+use crate::programs::trial::Work;
+use crate::protocol::ending::Ending;
+use crate::protocol::look::{Invoked, Response};
+use crate::protocol::rig::PluginEntry;
 use crate::report::SkipKind;
+use crate::trace::Trace;
 
 /// One plugin, with its verdict under the server.
 struct Case<'c> {
@@ -25,18 +29,20 @@ struct Case<'c> {
 /// An outcome, with the trial that it rests on.
 type Evidence = (&'static About, Judgement, Option<Rc<Finished>>);
 
+type InvocationChecks<'c> = &'c dyn Fn(&Finished, &Ending, &Invoked) -> Settled<Results>;
+
 impl Case<'_> {
-    fn of_server(&self) -> &Observation {
+    fn of_server(&self) -> &Trace {
         &self.assessment.study.as_ref().unwrap_or(&self.assessment.trial).seen
     }
 }
 
-fn has_hook(seen: &Observation, matters: impl Fn(&str) -> bool) -> bool {
+fn has_hook(seen: &Trace, matters: impl Fn(&str) -> bool) -> bool {
     seen.inside.hooks.iter().any(|(name, has_fired)| *has_fired && matters(name))
 }
 
 /// Whether a prompt that calls no tool gets to a hook of the plugin's.
-pub(super) fn has_hook_on_every_turn(seen: &Observation) -> bool {
+fn has_hook_on_every_turn(seen: &Trace) -> bool {
     let occasional = crate::pattern!(r"^(tool|permission|shell|command)\.|compact|retry|title|^config$");
     has_hook(seen, |hook| !occasional.is_match(hook))
 }
@@ -61,11 +67,13 @@ impl Judge<'_> {
 
     fn invoke(&self, whole: &Setup, entry: &PluginEntry, family: Family) -> Settled<Vec<Evidence>> {
         let (setup, member) = (whole.with(vec![entry.clone()]), self.member(entry));
-        let assessment = self.assess(&setup, std::slice::from_ref(&member), &[])?;
-        let answer_in = |trial: &Finished| trial.seen.visits.first().map(|visit| visit.model.answer.clone());
-        let studied = [Member { study: study_of(assessment.study.as_ref(), &entry.name), ..member }];
+        let assessment = self
+            .assess(&setup, std::slice::from_ref(&member), &[])
+            .map_err(|needs| needs.and_likely(self.likely_invocation(&setup, family)))?;
+        let answer_in = |trial: &Finished| trial.seen.visits.first().map(|visit| visit.answer.clone());
+        let studied = [Member { study: study_of(assessment.study.as_deref(), &entry.name), ..member }];
         let served = UnderServe {
-            view: self.view(&setup, &studied, &assessment.trial, &assessment.control),
+            view: self.view(&setup, &studied, &assessment.trial, &assessment.control.seen),
             has_printed: assessment
                 .judged
                 .iter()
@@ -92,8 +100,9 @@ impl Judge<'_> {
             Family::Acp
                 if is_asked_for || could_disturb_acp(whole.host, case.of_server(), &assessment.control.seen) =>
             {
-                let (outcome, trial) = self.confirmed(&case, about, Work::Acp, acp_exchange::judge)?;
-                Ok(vec![(about, outcome, Some(trial))])
+                self.confirmed(&case, about, Work::Acp, &|_, ending, exchange| {
+                    Ok(Judged { about, outcome: acp_exchange::judge(ending, exchange, &case.served) }.into())
+                })
             }
             Family::Acp => {
                 skip(Judgement::not_applicable("nothing that the plugin does could reach an editor's streams"))
@@ -102,64 +111,74 @@ impl Judge<'_> {
         }
     }
 
-    /// Whatever the tuned host finds is looked for again on an untuned one, beside a control.
+    /// While the server's verdict waits for a replay.
+    fn likely_invocation(&self, setup: &Setup, family: Family) -> Option<Planned> {
+        let (study, control) =
+            (self.early_study(setup)?, self.done.get(&self.planner.control(setup, !self.isolate).key)?);
+        let work = match family {
+            Family::RunCommand if has_hook_on_every_turn(&study.seen) => Work::RunCommand,
+            Family::Acp if could_disturb_acp(setup.host, &study.seen, &control.seen) => Work::Acp,
+            _ => return None,
+        };
+        Some(self.planner.invocation(setup, work, !self.isolate))
+    }
+
     fn confirmed(
         &self,
         case: &Case,
         about: &'static About,
         work: Work,
-        check: impl Fn(&Invocation, &UnderServe) -> Judgement,
-    ) -> Settled<(Judgement, Rc<Finished>)> {
-        let judge = |trial: &Finished| match &trial.seen.invocation {
-            Some(invocation) => check(invocation, &case.served),
-            None => Judgement::Skip(SkipKind::Lab, trial.seen.not_started.clone().unwrap_or_default()),
-        };
-        let first = self.need(self.planner.invocation(&case.setup, work.clone(), !self.isolate))?;
-        if first.seen.invocation.is_some() && judge(&first).issues().is_empty() {
-            return Ok((judge(&first), first));
-        }
-        let setups = [&case.setup, &case.setup.with(Vec::new())];
-        let [trial, control] =
-            self.need_all(setups.map(|setup| self.planner.invocation(setup, work.clone(), false)))?;
-        let outcome = match judge(&control).issues().first() {
-            Some(issue) => Judgement::Skip(SkipKind::Lab, format!("with no plugin, {}", issue.message)),
-            None => {
-                let checks = |tried: &Rc<Finished>| Ok(vec![Judged { about, outcome: judge(tried) }]);
-                self.with_intermittent(checks(&trial)?, &[&first], &trial, &checks)?.remove(0).outcome
-            }
-        };
-        Ok((outcome, trial))
+        checks: InvocationChecks,
+    ) -> Settled<Vec<Evidence>> {
+        let planned = |setup: &Setup, tuned| self.planner.invocation(setup, work.clone(), tuned);
+        let confirmed = self.confirm(&Inquiry {
+            first_pass: vec![planned(&case.setup, !self.isolate)],
+            replays: &|_| vec![planned(&case.setup, false)],
+            control_of: &|trial| (!trial.tuned).then(|| planned(&case.setup.with(Vec::new()), false)),
+            checks: &|trial, _| match trial.seen.invocation().map(|taken| (&taken.attempt.ending, &taken.response)) {
+                Some((ending, Response::Invoked(invoked))) => checks(trial, ending, invoked),
+                _ => Ok(Results::default()),
+            },
+            ..Inquiry::PLAIN
+        })?;
+        let lab_error = confirmed
+            .lab_error
+            .iter()
+            .map(|cause| Judged { about, outcome: Judgement::Skip(SkipKind::Lab, cause.clone()) });
+        let all = confirmed.judged.iter().cloned().chain(lab_error);
+        Ok(all
+            .map(|judged| (judged.about, judged.outcome.clone(), Some(confirmed.trial_of(&judged).clone())))
+            .collect())
     }
 
     fn run_command(&self, case: &Case) -> Settled<Vec<Evidence>> {
-        let (outcome, run) = self.confirmed(case, &run_completes::ABOUT, Work::RunCommand, |run, served| {
-            run_completes::judge(run, UNSCRIPTED, served)
-        })?;
-        let has_ended = run.seen.invocation.as_ref().is_some_and(|it| it.ending.is_done());
-        let mut all = vec![(&run_completes::ABOUT, outcome, Some(run.clone()))];
-        if has_ended && has_hook(case.of_server(), |hook| hook == "event") {
-            let (lost, trial) = self.lost_writes(case, run)?;
-            all.push((&run_keeps_writes::ABOUT, run_keeps_writes::judge(&lost, &case.served), Some(trial)));
-        }
-        Ok(all)
+        self.confirmed(case, &run_completes::ABOUT, Work::RunCommand, &|run, ending, invoked| {
+            let completes = Results::from(Judged {
+                about: &run_completes::ABOUT,
+                outcome: run_completes::judge(ending, invoked, &case.served),
+            });
+            if !ending.is_done() || !has_hook(case.of_server(), |hook| hook == "event") {
+                return Ok(completes);
+            }
+            let outcome = run_keeps_writes::judge(&self.lost_writes(case, run)?, &case.served);
+            Ok(completes.and(Judged { about: &run_keeps_writes::ABOUT, outcome }.into()))
+        })
     }
 
-    /// Each step costs a trial, and is taken only for what the one before it left in doubt.
-    fn lost_writes(&self, case: &Case, run: Rc<Finished>) -> Settled<(Vec<String>, Rc<Finished>)> {
-        let lost = |served: &Observation, run: &Finished| {
-            run_keeps_writes::lost(served, &run.seen, &case.assessment.control.seen, case.served.member())
+    fn lost_writes(&self, case: &Case, run: &Finished) -> Settled<Vec<String>> {
+        let (control, member) = (&case.assessment.control.seen, case.served.member());
+        if run_keeps_writes::lost(case.of_server().writes(), &run.seen, control, member).is_empty() {
+            return Ok(Vec::new());
+        }
+        let [late, first] = [Work::LateWrites, Work::RunCommand]
+            .map(|work| self.need(self.planner.invocation(&case.setup, work, !self.isolate)));
+        let (late, first) = (late?, first?);
+        let lost_in = |run: &Finished| {
+            run_keeps_writes::lost(run_keeps_writes::after_the_turn(&late.seen), &run.seen, control, member)
         };
-        if lost(case.of_server(), &run).is_empty() {
-            return Ok((Vec::new(), run));
-        }
-        let late = self.need(self.planner.invocation(&case.setup, Work::LateWrites, !self.isolate))?;
-        let at_first = lost(&late.seen, &run);
-        if at_first.is_empty() {
-            return Ok((at_first, run));
-        }
-        // It is a race, so a write counts only if it is lost twice.
-        let again = self.need(self.planner.invocation(&case.setup, Work::RunCommand, false))?;
-        Ok((lost(&late.seen, &again).into_iter().filter(|path| at_first.contains(path)).collect(), again))
+        // It is a race, so a write counts only if the first pass lost it too.
+        let at_first = lost_in(&first);
+        Ok(lost_in(run).into_iter().filter(|path| at_first.contains(path)).collect())
     }
 
     fn in_node(&self, case: &Case) -> Settled<Evidence> {
@@ -171,16 +190,20 @@ impl Judge<'_> {
             return Ok((about, Judgement::not_applicable("its entry is not compiled JavaScript"), None));
         };
         let trial = self.need(planned)?;
-        let not_started = || Judgement::Skip(SkipKind::Lab, trial.seen.not_started.clone().unwrap_or_default());
-        Ok((about, trial.seen.invocation.as_ref().map_or_else(not_started, loads_in_node::judge), Some(trial)))
+        let not_started = || Judgement::Skip(SkipKind::Lab, trial.seen.not_started().cloned().unwrap_or_default());
+        Ok((
+            about,
+            trial.seen.invocation().map_or_else(not_started, |import| loads_in_node::judge(&import.attempt.ending)),
+            Some(trial),
+        ))
     }
 }
 
 /// Where the host shares its streams with plugins: whether this one prints, listens on a port or keeps a child.
-pub(super) fn could_disturb_acp(host: &HostVersion, seen: &Observation, control: &Observation) -> bool {
+fn could_disturb_acp(host: &HostVersion, seen: &Trace, control: &Trace) -> bool {
     let is_usual =
         |text: &str| control.output.iter().any(|usual| display::normalised(&usual.text) == display::normalised(text));
     let prints = seen.output.iter().any(|line| line.stream == "stdout" && !is_usual(&line.text));
     let listens = seen.visits.iter().any(|visit| !visit.ports.is_empty());
-    host.facts().shares_stdout && (prints || listens || seen.long_lived.iter().any(|child| !child.is_mcp_server))
+    host.facts().shares_stdout && (prints || listens || seen.long_lived().any(|child| !child.is_mcp_server))
 }

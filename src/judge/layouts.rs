@@ -5,16 +5,18 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::configs::Group;
+use super::confirm::{Inquiry, Tried};
 use super::{Finished, Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::checks::layout::{self, Comparison};
-use crate::checks::{About, Family, Judged, Judgement, NO_COLLISIONS};
+use crate::checks::{About, Family, Judged, Judgement, NO_COLLISIONS, registry};
 use crate::host::HostVersion;
 use crate::plan::layouts::{Arrangement, Layout, layouts};
 use crate::plan::selection::Unit;
 use crate::plan::{Planned, Setup};
-use crate::protocol::observation::VisitSeen;
-use crate::protocol::trial::{Entry, Neighbour};
+use crate::protocol::rig::Entry;
 use crate::report::SkipKind;
+use crate::trace::Trace;
+use crate::trace::visit::VisitSeen;
 
 /// Enough to pay for a host's start, and few enough to spread over the sandboxes.
 const LAYOUTS_PER_HOST: usize = 10;
@@ -23,12 +25,7 @@ fn about(arrangement: &Arrangement) -> &'static About {
     match arrangement {
         Arrangement::Order(_) => &layout::ORDER,
         Arrangement::Duplicate => &layout::DUPLICATE_ENTRY,
-        Arrangement::Beside { neighbour: Neighbour::Throws, first: true } => &layout::BROKEN_FIRST,
-        Arrangement::Beside { neighbour: Neighbour::Throws, first: false } => &layout::BROKEN_LAST,
-        Arrangement::Beside { neighbour: Neighbour::Unimportable, first: true } => &layout::UNIMPORTABLE_FIRST,
-        Arrangement::Beside { neighbour: Neighbour::Unimportable, first: false } => &layout::UNIMPORTABLE_LAST,
-        Arrangement::Beside { neighbour: Neighbour::MissingFolder, .. } => &layout::MISSING_FOLDER,
-        Arrangement::Beside { neighbour: Neighbour::MalformedPackage, .. } => &layout::MALFORMED_PACKAGE,
+        Arrangement::Beside(beside) => &beside.about,
     }
 }
 
@@ -60,7 +57,7 @@ impl Judge<'_> {
             ..Row::new(Judged { about, outcome }, &config.name).on(host)
         };
         let skip_all = |outcome: Judgement| {
-            let abouts = layout::ALL.into_iter().filter(|about| families.contains(&about.family));
+            let abouts = registry::all().filter(|about| families.contains(&about.family));
             abouts.map(|about| row(about, outcome.clone())).collect_vec()
         };
         let whole = self.planner.setup(host, config, self.selection.depth());
@@ -114,7 +111,7 @@ impl Judge<'_> {
         });
         let only = group.setup.plugins.iter().exactly_one().ok().map(|plugin| plugin.name.as_str());
         for (layout, (outcome, trial)) in all.iter().zip(MissingTrials::of_all(outcomes)?) {
-            verdicts.lab_errors.extend(trial.seen.not_started.clone().map(|cause| (host.clone(), cause)));
+            verdicts.lab_errors.extend(trial.seen.not_started().cloned().map(|cause| (host.clone(), cause)));
             let mut row = row(about(&layout.arrangement), outcome).of(only).seen_in(&trial);
             if let Arrangement::Order(names) = &layout.arrangement {
                 row.id += &format!(
@@ -131,7 +128,7 @@ impl Judge<'_> {
         let on_host = self.done().filter(|finished| finished.planned.trial.host == *host);
         on_host
             .flat_map(|finished| finished.seen.visits.first())
-            .any(|visit| visit.setup.is_done() && visit.is_active(plugin))
+            .any(|visit| visit.is_open() && visit.is_active(plugin))
     }
 
     fn batches(&self, setup: &Setup, all: &[Layout]) -> Vec<Planned> {
@@ -149,42 +146,41 @@ impl Judge<'_> {
         reference: &VisitSeen,
         shared: Option<(&Rc<Finished>, usize)>,
     ) -> Settled<(Judgement, Rc<Finished>)> {
-        let (description, members) = (layout.arrangement.describe(), self.members_of(group));
-        let compare = |reference: &VisitSeen, trial: &Finished, visit_index| {
-            let failing = match layout.arrangement {
-                Arrangement::Beside { neighbour: it @ (Neighbour::Throws | Neighbour::Unimportable), .. } => Some(it),
-                _ => None,
-            };
-            Comparison {
+        let (description, members, about) =
+            (layout.arrangement.describe(), self.members_of(group), about(&layout.arrangement));
+        let failing = if let Arrangement::Beside(beside) = layout.arrangement {
+            Some(beside.neighbour).filter(|neighbour| neighbour.is_a_package())
+        } else {
+            None
+        };
+        let alone = |label: &str, entries| self.planner.arrangements(&group.setup, label, vec![entries], false);
+        let checks = |trial: &Finished, usual: &Trace| {
+            let visit_index = shared.filter(|_| trial.planned.trial.tuned).map_or(0, |(_, index)| index);
+            let reference = usual.visits.first().unwrap_or(reference);
+            let comparison = Comparison {
                 arrangement: &description,
                 members: &members,
                 reference,
                 seen: &trial.seen,
                 visit_index,
                 failing,
-            }
-            .run()
+            };
+            Ok(Judged { about, outcome: comparison.run() }.into())
         };
-        if let Some((trial, index)) = shared
-            && let passed @ Judgement::Pass(_) = compare(reference, trial, index)
-        {
-            return Ok((passed, trial.clone()));
-        }
-        let alone = |label: &str, entries| self.planner.arrangements(&group.setup, label, vec![entries], false);
-        let [trial, usual] = self
-            .need_all([alone(&description, layout.entries.clone()), alone("as configured", group.setup.entries())])?;
-        let outcome = match &trial.seen.not_started {
-            Some(cause) => Judgement::Skip(SkipKind::Lab, cause.clone()),
-            None => compare(usual.seen.visits.first().unwrap_or(reference), &trial, 0),
+        let is_a_skip = |tried: &Tried| {
+            tried.results.clone().conclude().iter().any(|judged| matches!(judged.outcome, Judgement::Skip(..)))
         };
-        if let (Judgement::Pass(_), Some((batch, index))) = (&outcome, shared) {
-            let about = about(&layout.arrangement);
-            let checks = |tried: &Rc<Finished>| Ok(vec![Judged { about, outcome: compare(reference, tried, index) }]);
-            // What goes wrong every time that the host is shared, and only then, comes of the sharing.
-            if let Some(varying) = self.if_it_varies(&checks(batch)?[0], batch, &checks)? {
-                return Ok((varying.outcome, batch.clone()));
-            }
-        }
-        Ok((outcome, trial))
+        let mut confirmed = self.confirm(&Inquiry {
+            first_pass: Vec::from_iter(shared.map(|(batch, _)| batch.planned.clone())),
+            replays: &|_| vec![alone(&description, layout.entries.clone())],
+            control_of: &|trial| (!trial.tuned).then(|| alone("as configured", group.setup.entries())),
+            checks: &checks,
+            insists: &|first| first.iter().any(is_a_skip),
+            shares_host: true,
+        })?;
+        Ok(match confirmed.judged.pop() {
+            Some(judged) => (judged.outcome.clone(), confirmed.trial_of(&judged).clone()),
+            None => (Judgement::Skip(SkipKind::Lab, confirmed.lab_error.unwrap_or_default()), confirmed.trial),
+        })
     }
 }

@@ -2,17 +2,22 @@
 //! the trials that it still needs. Nothing here runs anything or reads the disk.
 
 mod assess;
+mod assessment;
 mod authored;
 mod configs;
+mod confirm;
 pub mod control;
-mod foresight;
+mod in_passing;
 mod inventory;
 mod invocations;
 mod layouts;
+mod moments;
 pub mod results;
-mod scenario_tries;
+mod scenarios;
+mod second_project;
 mod surfaces;
 mod terminal;
+mod transcript;
 mod tries;
 mod vendor;
 mod verdicts;
@@ -29,7 +34,7 @@ use crate::checks::{Judgement, Severity, blocker};
 use crate::host::HostVersion;
 use crate::plan::selection::{Selection, Unit};
 use crate::plan::{Planned, Planner};
-use assess::Assessment;
+use assessment::Assessment;
 pub use verdicts::{Finished, MissingTrials, Row, Verdicts};
 
 /// The answer of a unit, or of a part of one.
@@ -46,11 +51,14 @@ pub struct Judge<'a> {
     done: HashMap<String, Rc<Finished>>,
     /// Several units rest on one assessment, and each is asked again after every trial.
     assessed: RefCell<HashMap<String, Rc<Assessment>>>,
+    transcripts: moments::Transcripts,
 }
 
 pub struct Standing {
     /// Most urgent first, and empty once every verdict is settled.
     pub wanted: IndexMap<String, Planned>,
+    /// A replay for which an idle sandbox may as well start its host.
+    pub possible: Option<Planned>,
     /// The rows with issues, of the units that need no more trials.
     pub found: Vec<Row>,
 }
@@ -62,8 +70,8 @@ impl<'a> Judge<'a> {
         isolate: bool,
         no_provider: Option<&'a str>,
     ) -> Judge<'a> {
-        let (done, assessed) = Default::default();
-        Judge { planner, selection, isolate, strict: false, no_provider, done, assessed }
+        let (done, assessed, transcripts) = Default::default();
+        Judge { planner, selection, isolate, strict: false, no_provider, done, assessed, transcripts }
     }
 
     pub fn strict(self, strict: bool) -> Judge<'a> {
@@ -87,6 +95,7 @@ impl<'a> Judge<'a> {
         let all = longest_first(needs.required).chain(longest_first(needs.likely));
         let rows = settled.into_iter().flat_map(|verdicts| verdicts.rows);
         Standing {
+            possible: needs.possible.map(|replay| *replay),
             wanted: all.filter(|it| !self.done.contains_key(&it.key)).map(|it| (it.key.clone(), it)).collect(),
             found: rows.filter(|row| !row.outcome.issues().is_empty() && self.is_reported(row)).collect(),
         }
@@ -95,7 +104,8 @@ impl<'a> Judge<'a> {
     /// A failure is reported even from a suite that was not selected: it is why the selected ones were skipped.
     fn is_reported(&self, row: &Row) -> bool {
         let fails = row.outcome.issues().iter().any(|issue| issue.severity == Severity::Fail);
-        (fails || self.selection.families.contains(&row.about.family)) && !matches!(row.outcome, Judgement::Absent)
+        (fails || row.selector.is_some() || self.selection.families.contains(&row.about.family))
+            && !matches!(row.outcome, Judgement::Absent)
     }
 
     /// Those that the trials done so far settle. `differences` are, by plugin, the installed files that are not as in its
@@ -150,13 +160,10 @@ impl<'a> Judge<'a> {
     }
 
     fn need(&self, planned: Planned) -> Settled<Rc<Finished>> {
-        self.done.get(&planned.key).cloned().ok_or(MissingTrials { required: vec![planned], likely: Vec::new() })
-    }
-
-    /// Asks for all that are missing at once.
-    fn need_all<const N: usize>(&self, planned: [Planned; N]) -> Settled<[Rc<Finished>; N]> {
-        let finished = MissingTrials::of_all(planned.map(|planned| self.need(planned)))?;
-        Ok(finished.try_into().ok().expect("there are as many"))
+        self.done
+            .get(&planned.key)
+            .cloned()
+            .ok_or(MissingTrials { required: vec![planned], ..MissingTrials::default() })
     }
 
     /// The skip for whatever needs a plugin that this host is not given.

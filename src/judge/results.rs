@@ -17,6 +17,7 @@ use crate::report::{
 use crate::text::shell_word;
 
 const MOST_ISSUES_SHOWN: usize = 6;
+const MOST_DECLARATIONS: usize = 50;
 
 pub struct Policy<'a> {
     pub manifest: &'a Manifest,
@@ -186,6 +187,8 @@ impl Tally<'_> {
             location: place.location,
             excerpt: place.excerpt,
             screen: worst.screen.clone(),
+            transcript: worst.transcript.to_vec(),
+            declarations: new.iter().filter_map(|issue| issue.declaration.clone()).take(MOST_DECLARATIONS).collect(),
             log: row.trial.as_ref().map(|it| it.log.clone()).or(build_log.map(|name| build_log_path(name))),
             advisory: is_advisory && worst.severity == Severity::Fail,
         };

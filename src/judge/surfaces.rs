@@ -6,8 +6,12 @@ use crate::host::HostVersion;
 use crate::manifest::Config;
 
 impl Judge<'_> {
+    pub(super) fn has_only_the_terminal(&self) -> bool {
+        self.selection.families.iter().all(|family| *family == Family::Terminal)
+    }
+
     pub(super) fn on_every_surface(&self, host: &HostVersion, config: &Config) -> Settled<Verdicts> {
-        if self.selection.families.iter().all(|family| *family == Family::Terminal) {
+        if self.has_only_the_terminal() {
             // The server's verdict takes long, and is needed here only to say what blocked the interface.
             let verdicts = self.terminal(host, config)?;
             let is_blocked =

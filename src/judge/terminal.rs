@@ -1,42 +1,43 @@
-//! Judges each plugin's `./tui` entry alone. The untouched tarball and the probed copy tour a tuned host, and what may
-//! have come of the tuning is confirmed on an untuned one, beside a control.
-
-use std::rc::Rc;
+//! Judges each plugin's `./tui` entry alone. The untouched tarball and the probed copy each tour the interface.
 
 use itertools::Itertools;
 
+use super::confirm::{Confirmed, Inquiry};
 use super::{Finished, Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::causes::display;
-use crate::checks::{Judged, Judgement, Member, Severity, Study, View, blocker, terminal};
+use crate::checks::{
+    Family, HOST_SURVIVES, Issue, Judged, Judgement, Member, Occasion, Results, Severity, Study, View, blocker,
+    terminal,
+};
 use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::plan::Setup;
-use crate::protocol::observation::Observation;
-use crate::protocol::steps::{Gap, GapKind};
-use crate::protocol::terminal::{CallbackKind, Mishap, PartSeen, TerminalSeen};
-use crate::protocol::trial::{PluginEntry, Trial};
+use crate::programs::trial::Trial;
+use crate::protocol::rig::PluginEntry;
+use crate::protocol::terminal::{CallbackKind, Mishap};
 use crate::report::{Inventory, Picture, SkipKind, TerminalInventory};
-
-struct Toured {
-    judged: Vec<Judged>,
-    trial: Rc<Finished>,
-    lab_error: Option<String>,
-}
+use crate::trace::Trace;
+use crate::trace::gap::{Gap, GapKind};
+use crate::trace::terminal::{PartSeen, TerminalSeen};
 
 impl Judge<'_> {
     pub(super) fn terminal(&self, host: &HostVersion, config: &Config) -> Settled<Verdicts> {
         let (whole, entries) =
             (self.planner.setup(host, config, self.selection.depth()), self.planner.terminal_entries(host, config));
-        let tours = MissingTrials::of_all(entries.iter().map(|entry| self.tour(&whole, entry)))?;
+        let tours = MissingTrials::of_all(entries.iter().map(|entry| self.tour(&whole, config, entry)))?;
         let (mut verdicts, mut active) = (Verdicts::default(), Vec::new());
-        for (entry, Toured { judged, trial, lab_error }) in entries.iter().zip(&tours) {
-            let row = |judged: &Judged| Row::new(judged.clone(), &config.name).of(Some(&entry.name)).seen_in(trial);
-            verdicts.rows.extend(judged.iter().map(|judged| Row { may_repeat: true, ..row(judged) }));
+        for (entry, tour @ Confirmed { judged, trial, lab_error, .. }) in entries.iter().zip(&tours) {
+            let row = |judged: &Judged| Row {
+                may_repeat: true,
+                selector: (judged.about.family != Family::Terminal).then(|| Family::Terminal.name().to_owned()),
+                ..Row::new(judged.clone(), &config.name).of(Some(&entry.name)).seen_in(tour.trial_of(judged))
+            };
+            verdicts.rows.extend(judged.iter().map(row));
             verdicts.lab_errors.extend(lab_error.clone().map(|cause| (host.clone(), cause)));
             let Some(seen) = trial.seen.terminal.as_ref().filter(|seen| seen.is_active(&entry.name)) else { continue };
             let picture = |screen| Picture { plugin: entry.name.clone(), host: host.to_string(), screen };
             verdicts.pictures.extend(seen.screens.iter().cloned().map(picture));
-            verdicts.inventory.push(self.terminal_inventory(host, entry, seen));
+            verdicts.inventory.push(self.terminal_inventory(host, entry, &trial.seen, seen));
             if !self.was_probed_in_terminal(&entry.name, host) {
                 verdicts.notes.push(format!(
                     "{} on {host}: its probed copy does not load in the terminal, so coverage leaves that out",
@@ -58,68 +59,110 @@ impl Judge<'_> {
         probed.filter_map(|finished| finished.seen.terminal.as_ref()).any(|seen| seen.is_active(plugin))
     }
 
-    fn tour(&self, whole: &Setup, entry: &PluginEntry) -> Settled<Toured> {
+    fn tour(&self, whole: &Setup, config: &Config, entry: &PluginEntry) -> Settled<Confirmed> {
         let name = &entry.name;
         let server = whole.with(whole.plugins.iter().filter(|plugin| plugin.name == *name).cloned().collect());
-        let probed = PluginEntry { probed: true, ..entry.clone() };
-        let [trial, study] =
-            self.need_all([entry, &probed].map(|entry| self.planner.terminal(&server, Some(entry), !self.isolate)))?;
-        let members = [Member { study: Study::Seen(&study.seen.inside), ..self.member(entry) }];
-        let judge = |trial: &Finished, control: &Observation| {
-            View { control, ..self.view(&server, &members, trial, trial) }.judge(terminal::ALL).conclude()
-        };
-        let mut judged = judge(&trial, &Observation::default());
-        if !judged[0].fails() && judged[0].outcome.issues().iter().any(|issue| issue.is_certain) {
+        let [plain, probed] = [false, true].map(|probed| {
+            self.planner.terminal(&server, Some(&PluginEntry { probed, ..entry.clone() }), !self.isolate)
+        });
+        let judge = |trial: &Finished, control: &Trace| {
+            let study = if trial.is_untouched() {
+                self.done.get(&probed.key).map(|study| &study.seen)
+            } else {
+                Some(&trial.seen)
+            };
+            let members = [Member { study: study.map_or(Study::NotPlanned, Study::Seen), ..self.member(entry) }];
+            let view = View { occasion: Occasion::Tour, ..self.view(&server, &members, trial, control) };
+            let controls = [self.planner.control(&server, !self.isolate)];
+            let results = self.judge_away(&view, "in the terminal interface", controls, &|| {
+                self.found_by_exercise(&server, &config.name)
+            })?;
             // It has no form for this host, and need not have one. So the other checks do not apply.
-            judged.truncate(1);
-        }
-        let is_doubtful = judged
-            .iter()
-            .flat_map(|it| it.outcome.issues())
-            .any(|issue| issue.severity == Severity::Fail && !issue.is_certain)
-            || !judged.iter().any(Judged::fails) && judge(&study, &Observation::default()).iter().any(Judged::fails);
-        let has_verdict = trial.seen.terminal.as_ref().is_some_and(|seen| seen.is_active(name))
-            || judged[0].outcome.issues().iter().any(|issue| issue.is_certain);
-        if has_verdict && !is_doubtful {
-            return Ok(Toured { judged, trial, lab_error: None });
-        }
-
+            let is_formless = results
+                .issues()
+                .any(|(id, issue)| id == terminal::LOADS.id && issue.is_certain && issue.severity == Severity::Warn);
+            Ok(results.without(|id| is_formless && id != terminal::LOADS.id || id == HOST_SURVIVES.id))
+        };
+        let fails = |results: &Results| results.issues().any(|(_, issue)| issue.severity == Severity::Fail);
+        let checks = |trial: &Finished, control: &Trace| {
+            let results = judge(trial, control)?;
+            if trial.is_untouched() {
+                // No setting of the host's leads to a warning about an interface that has loaded.
+                let is_trusted =
+                    |issue: &Issue| issue.severity == Severity::Warn && trial.seen.is_active_in_terminal(name);
+                let trusted = results
+                    .filter_map(|issue| Some(Issue { is_certain: issue.is_certain || is_trusted(&issue), ..issue }));
+                return Ok(
+                    trusted.filter_map_in_passing(|issue| Some(Issue { is_certain: issue.is_from_inside, ..issue }))
+                );
+            }
+            // The probed copy only has the untouched tarball looked at again.
+            let adds_a_doubt = fails(&results) && !fails(&judge(&*self.need(plain.clone())?, control)?);
+            let doubt = |issue: Issue| {
+                (issue.is_from_inside || adds_a_doubt && issue.severity == Severity::Fail)
+                    .then_some(Issue { is_certain: issue.is_from_inside, ..issue })
+            };
+            Ok(results.only_issues().filter_map(doubt))
+        };
+        let has_verdict = |trial: &Finished, results: &Results| {
+            trial.seen.is_active_in_terminal(name)
+                || results.issues().any(|(id, issue)| id == terminal::LOADS.id && issue.is_certain)
+        };
         let only_loads = |outcome| vec![Judged { about: terminal::LOADS, outcome }];
-        if let [of_server] = &server.plugins[..] {
+        if let ([of_server], Some(trial)) = (&server.plugins[..], self.done.get(&plain.key)) {
+            let results = checks(trial, &Trace::default())?;
             // What a broken server part does to the interface has its finding there.
-            let alone = self.assess(&server, &[self.member(of_server)], &[])?;
-            if !alone.leaves_host_usable() {
-                return Ok(Toured { judged: only_loads(blocker(&alone.judged)), trial, lab_error: None });
+            if !has_verdict(trial, &results) || results.issues().any(|(_, issue)| !issue.is_certain) {
+                let alone = self.assess(&server, &[self.member(of_server)], &[])?;
+                if !alone.leaves_host_usable() {
+                    return Ok(Confirmed {
+                        judged: only_loads(blocker(&alone.judged)),
+                        trial: trial.clone(),
+                        control: None,
+                        shown_in: Default::default(),
+                        lab_error: None,
+                    });
+                }
             }
         }
-        let control = self.planner.terminal(&server.with(Vec::new()), None, false);
-        let first = trial;
-        let [trial, control] = self.need_all([self.planner.terminal(&server, Some(entry), false), control])?;
-        if let Some(cause) = problem_of_control(&control.seen).or(trial.seen.not_started.clone()) {
-            return Ok(Toured {
-                judged: only_loads(Judgement::Skip(SkipKind::Lab, cause.clone())),
-                trial,
-                lab_error: Some(cause),
-            });
+        let confirmed = self.confirm(&Inquiry {
+            first_pass: vec![plain.clone(), probed.clone()],
+            replays: &|_| vec![self.planner.terminal(&server, Some(entry), false)],
+            control_of: &|trial| (!trial.tuned).then(|| self.planner.terminal(&server.with(Vec::new()), None, false)),
+            checks: &checks,
+            insists: &|first| !has_verdict(&first[0].trial, &first[0].results),
+            shares_host: false,
+        })?;
+        if let Some(cause) = &confirmed.lab_error {
+            return Ok(Confirmed { judged: only_loads(Judgement::Skip(SkipKind::Lab, cause.clone())), ..confirmed });
         }
-        let checks = |tried: &Rc<Finished>| Ok(judge(tried, &control.seen));
-        let judged = self.with_intermittent(checks(&trial)?, &[&first, &study], &trial, &checks)?;
-        let is_untested = !trial.seen.terminal.as_ref().is_some_and(|seen| seen.is_active(name)) && !judged[0].fails();
+        let is_explained = |judged: &Judged| {
+            judged.about.id == terminal::LOADS.id
+                && judged.outcome.issues().iter().any(|issue| issue.severity == Severity::Fail || issue.is_certain)
+        };
+        let is_untested =
+            !confirmed.trial.seen.is_active_in_terminal(name) && !confirmed.judged.iter().any(is_explained);
         let cause = format!(
             "{name} was not tested in the terminal of {}, because it does not load in a sandbox: see {}",
             whole.host,
             terminal::LOADS.id
         );
-        Ok(Toured { judged, trial, lab_error: is_untested.then_some(cause) })
+        Ok(Confirmed { lab_error: is_untested.then_some(cause), ..confirmed })
     }
 
-    fn terminal_inventory(&self, host: &HostVersion, entry: &PluginEntry, seen: &TerminalSeen) -> Inventory {
+    fn terminal_inventory(
+        &self,
+        host: &HostVersion,
+        entry: &PluginEntry,
+        trace: &Trace,
+        seen: &TerminalSeen,
+    ) -> Inventory {
         let (part, built) = (&seen.parts[&entry.name], &self.planner.built[&entry.name]);
         let names = |kind| part.names(kind).cloned().collect();
         let keys =
             part.bindings.iter().map(|binding| format!("{} ({})", binding.key, binding.command)).unique().collect();
         let packed_bytes = built.packaging.tarball.iter().flat_map(|tarball| tarball.sizes.values().copied());
-        let gaps = gaps(entry, seen, part);
+        let gaps = trace.gaps().cloned().chain(gaps(entry, seen, part)).collect_vec();
         Inventory {
             plugin: entry.name.clone(),
             host: host.to_string(),
@@ -140,7 +183,7 @@ impl Judge<'_> {
 }
 
 fn gaps(entry: &PluginEntry, seen: &TerminalSeen, part: &PartSeen) -> Vec<Gap> {
-    let mut gaps = seen.gaps.clone();
+    let mut gaps = Vec::new();
     for place in part.registered.difference(&part.entered) {
         let (kind, reason) = match place.kind {
             CallbackKind::Slot => (GapKind::Slot, "no screen of the lab's drew it"),
@@ -164,15 +207,4 @@ fn gaps(entry: &PluginEntry, seen: &TerminalSeen, part: &PartSeen) -> Vec<Gap> {
         }
     }
     gaps
-}
-
-fn problem_of_control(seen: &Observation) -> Option<String> {
-    let problem = match &seen.terminal {
-        _ if seen.not_started.is_some() => return seen.not_started.clone(),
-        Some(terminal) if terminal.is_toured && terminal.has_quit => return None,
-        Some(terminal) if terminal.is_toured => "did not quit",
-        Some(terminal) if terminal.is_ready => "stopped answering",
-        _ => "did not start, or did not load the lab's own plugins",
-    };
-    Some(format!("with no plugin, OpenCode's terminal interface {problem}"))
 }

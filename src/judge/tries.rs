@@ -52,6 +52,7 @@ impl Judge<'_> {
         earlier: &[&Rc<Finished>],
         confirming: &Rc<Finished>,
         checks: Checks,
+        shares_host: bool,
     ) -> Settled<Vec<Judged>> {
         for trial in earlier.iter().filter(|trial| trial.planned.key != confirming.planned.key) {
             for lost in checks(trial)?.into_iter().filter(Judged::fails) {
@@ -62,7 +63,12 @@ impl Judge<'_> {
                 if known.is_some_and(|index| is_answered(&judged[index])) {
                     continue;
                 }
-                match (self.look_again(&lost, trial, confirming, checks)?, known) {
+                let found = if shares_host {
+                    self.if_it_varies(&lost, trial, checks)?
+                } else {
+                    self.look_again(&lost, trial, confirming, checks)?
+                };
+                match (found, known) {
                     (Some(found), Some(index)) => judged[index] = found,
                     (Some(found), None) => judged.push(found),
                     (None, _) => {}
@@ -106,7 +112,9 @@ impl Judge<'_> {
     /// No tries, unless the trial's failure is the plugin's own doing whenever it comes and goes.
     fn repeat_if_telling(&self, failed: &Judged, trial: &Rc<Finished>, checks: Checks) -> Settled<Tries> {
         let is_own = failed.outcome.issues().iter().any(|issue| issue.severity == Severity::Fail && !issue.is_hearsay);
-        if trial.is_untouched() && is_own && !trial.seen.met_a_deadline() {
+        // A host that has served another program is not the same from one try to the next.
+        let is_repeatable = trial.is_untouched() && !trial.planned.trial.rig().stays_warm;
+        if is_repeatable && is_own && !trial.seen.met_a_deadline() {
             self.repeat(failed, trial, FEW_TRIES, checks)
         } else {
             Ok(Tries::default())
@@ -124,7 +132,7 @@ impl Judge<'_> {
         for (index, planned) in repeats.iter().enumerate() {
             let next = repeats.get(index + 1).cloned();
             let again = self.need(planned.clone()).map_err(|needs| needs.and_likely(next))?;
-            if again.seen.not_started.is_none() {
+            if again.seen.not_started().is_none() {
                 tries.0.push(failure_in(&again)?);
             }
             if tries.vary() {

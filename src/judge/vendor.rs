@@ -1,59 +1,65 @@
-//! Judges a plugin beside a stand-in for its vendor. The probed copy goes first, and whatever a probe or tuning could
-//! have caused is confirmed with the untouched tarball on an untuned host.
+//! Judges a plugin beside a stand-in for its vendor.
 
-use std::rc::Rc;
-
-use super::assess::Assessment;
+use super::assessment::Assessment;
+use super::confirm::{Inquiry, Tried};
 use super::{Finished, Judge, Settled};
-use crate::checks::{Judged, Judgement, Member, Study, registry};
-use crate::plan::{Setup, vendor};
-use crate::protocol::vendor::VendorPlan;
+use crate::checks::{Judged, Judgement, Member, Occasion, Study, View};
+use crate::plan::{Planned, Setup, vendor};
+use crate::programs::VendorPlan;
+use crate::trace::Trace;
 
 impl Judge<'_> {
-    /// Adds to `assessment`, if the plugin has a provider or calls out.
+    /// `None` until the study has shown that the plugin has a provider or calls out.
+    fn vendor_plan(&self, setup: &Setup) -> Option<VendorPlan> {
+        let control = self.done.get(&self.planner.control(setup, !self.isolate).key)?;
+        vendor::needed(&self.early_study(setup)?.seen, &control.seen)
+    }
+
+    pub(super) fn first_with_vendor(&self, setup: &Setup) -> Option<Planned> {
+        Some(self.planner.probed_with_vendor(setup, self.vendor_plan(setup)?, !self.isolate))
+    }
+
     pub(super) fn assess_with_vendor(
         &self,
         setup: &Setup,
         member: &Member,
         mut assessment: Assessment,
     ) -> Settled<Assessment> {
-        let (name, control) = (&member.entry.name, assessment.control.clone());
-        let works = assessment.is_active(name) && assessment.leaves_host_usable();
-        let Some(plan) =
-            assessment.study.as_ref().filter(|_| works).and_then(|study| vendor::needed(&study.seen, &control.seen))
-        else {
-            return Ok(assessment);
+        let works = assessment.is_active(&member.entry.name) && assessment.leaves_host_usable();
+        let Some(plan) = self.vendor_plan(setup).filter(|_| works) else { return Ok(assessment) };
+        let probed = self.planner.probed_with_vendor(setup, plan.clone(), !self.isolate);
+        let checks = |trial: &Finished, _: &Trace| {
+            let study = self.need(probed.clone())?;
+            let members = [Member {
+                study: Study::Seen(if trial.is_untouched() { &study.seen } else { &trial.seen }),
+                ..member.clone()
+            }];
+            let view =
+                View { occasion: Occasion::Vendor, ..self.view(setup, &members, trial, &assessment.control.seen) };
+            self.judge_away(&view, "with a stand-in for its vendor", [], &|| Ok(assessment.issues().cloned().collect()))
         };
-        let trial = self.need(self.planner.probed_with_vendor(setup, plan.clone(), !self.isolate))?;
-        if let Some(cause) = &trial.seen.not_started {
-            return Ok(Assessment { lab_error: Some(cause.clone()), ..assessment });
-        }
-        let members = [Member { study: Study::Seen(&trial.seen.inside), ..member.clone() }];
-        let view = self.view(setup, &members, &trial, &control);
-        let mut results = view.judge(registry::VENDOR);
-        let mut confirming = None;
-        if results.issues().any(|(_, issue)| !issue.is_certain) {
-            let plan = VendorPlan { providers: trial.seen.vendor.providers.clone(), ..plan };
-            let untouched = self.need(self.planner.untouched_with_vendor(setup, plan))?;
-            assessment.lab_error = untouched.seen.not_started.clone();
-            results =
-                results.only_certain().and(self.view(setup, &members, &untouched, &control).judge(registry::VENDOR));
-            confirming = Some(untouched).filter(|_| assessment.lab_error.is_none());
-        }
-        let mut judged = results.conclude();
-        if let Some(untouched) = confirming {
-            let checks = |tried: &Rc<Finished>| {
-                Ok(self.view(setup, &members, tried, &control).judge(registry::VENDOR).conclude())
-            };
-            judged = self.with_intermittent(judged, &[&trial], &untouched, &checks)?;
-        }
-        for Judged { about, outcome } in view.judge(registry::ALSO_WITH_VENDOR).conclude() {
-            let known = assessment.judged.iter_mut().find(|judged| judged.about.id == about.id);
-            if let (Some(known), Judgement::Found(issues)) = (known, outcome) {
-                known.outcome = Judgement::unless(known.outcome.issues().iter().cloned().chain(issues), "");
+        let replays = |first: &[Tried]| {
+            let seen = first.first().filter(|tried| tried.trial.seen.not_started().is_none());
+            let providers = seen.map_or(&plan.providers, |tried| &tried.trial.seen.vendor.providers).clone();
+            vec![self.planner.untouched_with_vendor(setup, VendorPlan { providers, ..plan.clone() })]
+        };
+        let confirmed = self.confirm(&Inquiry {
+            first_pass: vec![probed.clone()],
+            replays: &replays,
+            checks: &checks,
+            ..Inquiry::PLAIN
+        })?;
+        for judged in &confirmed.judged {
+            match assessment.judged.iter_mut().find(|known| known.about.id == judged.about.id) {
+                Some(Judged { outcome: Judgement::Found(issues), .. }) => {
+                    issues.extend_from_slice(judged.outcome.issues());
+                    continue;
+                }
+                Some(known) => *known = judged.clone(),
+                None => assessment.judged.push(judged.clone()),
             }
+            assessment.shown_in.insert(judged.about.id, confirmed.trial_of(judged).clone());
         }
-        assessment.judged.extend(judged);
-        Ok(Assessment { vendor: Some(trial), ..assessment })
+        Ok(Assessment { vendor: Some(self.need(probed)?), lab_error: confirmed.lab_error, ..assessment })
     }
 }

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use crate::checks::{About, Judged, Judgement};
 use crate::host::HostVersion;
 use crate::plan::Planned;
-use crate::protocol::observation::Observation;
 use crate::report::{Inventory, Location, Picture};
+use crate::trace::Trace;
 
 pub struct Finished {
     pub planned: Planned,
-    pub seen: Observation,
+    pub seen: Trace,
     pub start_ms: u64,
     pub duration_ms: u64,
     /// Relative to the run's folder.
@@ -29,6 +29,8 @@ pub struct MissingTrials {
     pub required: Vec<Planned>,
     /// Those that will probably be needed next, for a sandbox that would otherwise idle.
     pub likely: Vec<Planned>,
+    /// The replay that a finding would call for.
+    pub possible: Option<Box<Planned>>,
 }
 
 /// A check's outcome with its place in the report.
@@ -65,7 +67,11 @@ impl MissingTrials {
     pub fn and(mut self, other: MissingTrials) -> MissingTrials {
         self.required.extend(other.required);
         self.likely.extend(other.likely);
-        self
+        self.and_possible(other.possible)
+    }
+
+    pub fn and_possible(self, replay: Option<Box<Planned>>) -> MissingTrials {
+        MissingTrials { possible: self.possible.or(replay), ..self }
     }
 
     pub fn and_likely(mut self, likely: impl IntoIterator<Item = Planned>) -> MissingTrials {

@@ -7,12 +7,13 @@ use schemars::generate::SchemaSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::login::StoredLogin;
+use super::scenario::ScenarioStep;
 use crate::protocol::JsonObject;
-use crate::protocol::login::StoredLogin;
-use crate::protocol::scenario::{FakeProgram, ScenarioStep};
+use crate::protocol::rig::FakeProgram;
+use crate::protocol::rig::{CommandUse, Timeouts, ToolUse};
 use crate::protocol::service::Service;
 use crate::protocol::shapes::{Scalar, TextOr};
-use crate::protocol::trial::{CommandUse, Timeouts, ToolUse};
 
 const NAME: &str = r"^[a-z0-9][a-z0-9._-]*$";
 

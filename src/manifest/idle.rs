@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::document::child;
 use super::problems::Problems;
+use super::scenario::{Expect, ScenarioStep};
 use crate::generation::Generation;
 use crate::pattern;
-use crate::protocol::scenario::{Expect, ScenarioStep};
 use crate::protocol::service::Service;
 
 /// With null these take their default, which still expects something. `error: null` says just what it means.

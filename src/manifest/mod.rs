@@ -7,8 +7,10 @@ mod file;
 mod idle;
 mod infer;
 mod local;
+pub mod login;
 mod monorepo;
 mod problems;
+pub mod scenario;
 mod shape;
 mod steps;
 mod validate;
@@ -29,11 +31,12 @@ pub use problems::{Invalid, suggestion};
 pub use workspace::Workspace;
 
 use crate::host::{Generation, HostVersion};
-use crate::protocol::login::StoredLogin;
-use crate::protocol::scenario::{Preparation, ScenarioStep};
+use crate::protocol::rig::Preparation;
+use crate::protocol::rig::Timeouts;
 use crate::protocol::service::Service;
-use crate::protocol::trial::Timeouts;
 use crate::protocol::{JsonObject, Variables};
+use login::StoredLogin;
+use scenario::ScenarioStep;
 
 pub const FILE_NAMES: [&str; 4] = ["lab.config.json", "lab.config.jsonc", "lab.config.yaml", "lab.config.yml"];
 
@@ -177,7 +180,7 @@ pub fn widest<'a>(configs: impl IntoIterator<Item = &'a Config>) -> Option<&'a C
 pub fn host_problem(version: &str) -> Option<String> {
     match HostVersion::exact(version) {
         Some(host) if !host.is_supported() => {
-            Some(format!("OpenCode {host} is too old: the lab drives 1.18 and later"))
+            Some(format!("OpenCode {host} is not one that the lab drives, which are 1.18 and later 1.x, and 2.x"))
         }
         Some(_) => None,
         None if version == "latest" => None,

@@ -4,12 +4,11 @@ use std::path::{Component, Path};
 
 use itertools::Itertools;
 
+use super::login::StoredLogin;
 use super::problems::Problems;
+use super::scenario::{Expect, FileMatch, LinesMatch, ListMatch, Reply, ScenarioStep, TextMatch, ToolsMatch};
 use crate::protocol::keys;
-use crate::protocol::login::StoredLogin;
-use crate::protocol::scenario::{
-    Expect, FileMatch, LinesMatch, ListMatch, Preparation, Reply, ScenarioStep, TextMatch, ToolsMatch,
-};
+use crate::protocol::rig::Preparation;
 use crate::protocol::service::{Response, Service};
 use crate::protocol::shapes::TextOr;
 

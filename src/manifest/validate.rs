@@ -244,7 +244,7 @@ impl Validator<'_, '_> {
             services: &self.manifest.services,
         };
         steps.refuse_idle(self.problems);
-        let preparation = crate::protocol::scenario::Preparation { home: scenario.home, programs: scenario.programs };
+        let preparation = crate::protocol::rig::Preparation { home: scenario.home, programs: scenario.programs };
         steps::validate_preparation(&at, &preparation, &scenario.steps, self.problems);
         steps::validate_logins(&format!("{at}/logins"), &scenario.logins, self.problems);
         if let Some(name) = &scenario.config {

@@ -3,22 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use itertools::Itertools;
-
 use super::Setup;
 use super::orders::orders;
 use crate::checks::Family;
-use crate::protocol::trial::{Entry, Neighbour};
+use crate::checks::layout::{Beside, NEIGHBOURS};
+use crate::protocol::rig::{Entry, Neighbour};
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub enum Arrangement {
     /// The plugins' names, in load order.
     Order(Vec<String>),
     Duplicate,
-    Beside {
-        neighbour: Neighbour,
-        first: bool,
-    },
+    Beside(&'static Beside),
 }
 
 #[derive(Clone)]
@@ -30,9 +26,9 @@ pub struct Layout {
 impl Layout {
     /// The entries for a first pass, in which the neighbours of `all` that stand on one side share a project.
     pub fn crowded(&self, all: &[Layout]) -> Vec<Entry> {
-        let Arrangement::Beside { first: side, .. } = self.arrangement else { return self.entries.clone() };
+        let Arrangement::Beside(&Beside { is_first: side, .. }) = self.arrangement else { return self.entries.clone() };
         let neighbours = all.iter().filter_map(|layout| match layout.arrangement {
-            Arrangement::Beside { neighbour, first } if first == side => Some(Entry::Broken(neighbour)),
+            Arrangement::Beside(beside) if beside.is_first == side => Some(Entry::Broken(beside.neighbour)),
             _ => None,
         });
         let plugins = self.entries.iter().filter(|entry| matches!(entry, Entry::Plugin(_))).cloned();
@@ -42,10 +38,10 @@ impl Layout {
 
 pub fn layouts(setup: &Setup, family: Family) -> Vec<Layout> {
     let entries = setup.entries();
-    let beside = |neighbour, first: bool| {
+    let beside = |beside: &'static Beside| {
         let mut entries = entries.clone();
-        entries.insert(if first { 0 } else { entries.len() }, Entry::Broken(neighbour));
-        Layout { arrangement: Arrangement::Beside { neighbour, first }, entries }
+        entries.insert(if beside.is_first { 0 } else { entries.len() }, Entry::Broken(beside.neighbour));
+        Layout { arrangement: Arrangement::Beside(beside), entries }
     };
     match family {
         Family::LoadOrder => {
@@ -59,15 +55,7 @@ pub fn layouts(setup: &Setup, family: Family) -> Vec<Layout> {
             };
             remembered_orders(entries.len()).iter().map(reordered).chain([twice]).collect()
         }
-        Family::FailureIsolation => [Neighbour::Throws, Neighbour::Unimportable]
-            .into_iter()
-            .cartesian_product([true, false])
-            .map(|(it, first)| beside(it, first))
-            .collect(),
-        Family::ConfigValidation => {
-            [Neighbour::MissingFolder, Neighbour::MalformedPackage].map(|it| beside(it, true)).to_vec()
-        }
-        _ => Vec::new(),
+        _ => NEIGHBOURS.iter().filter(|beside| beside.about.family == family).map(beside).collect(),
     }
 }
 
@@ -82,14 +70,14 @@ impl Arrangement {
         match self {
             Arrangement::Order(names) => format!("in the order {}", names.join(", ")),
             Arrangement::Duplicate => "with every plugin listed twice".to_owned(),
-            Arrangement::Beside { neighbour, first } => {
+            Arrangement::Beside(Beside { neighbour, is_first, .. }) => {
                 let what = match neighbour {
                     Neighbour::Throws => "a plugin whose setup throws",
                     Neighbour::Unimportable => "a plugin that cannot be imported",
                     Neighbour::MissingFolder => "an entry for a missing folder",
                     Neighbour::MalformedPackage => "an entry with a malformed package.json",
                 };
-                format!("{} {what}", if *first { "after" } else { "before" })
+                format!("{} {what}", if *is_first { "after" } else { "before" })
             }
         }
     }

@@ -13,13 +13,17 @@ use itertools::Itertools;
 
 use crate::build::Built;
 use crate::host::{Generation, HostVersion};
+use crate::manifest::scenario::ScenarioStep;
 use crate::manifest::{Config, Manifest, Module, Scenario};
+use crate::programs::trial::ScenarioPlan;
+use crate::programs::trial::Steps;
+use crate::programs::trial::{Trial, Visit, Work};
 use crate::protocol::inside::Forms;
-use crate::protocol::scenario::ScenarioStep;
-use crate::protocol::steps::{StepKind, Steps};
-use crate::protocol::trial::{Depth, Entry, Extension, ExtensionPlugin, PluginEntry, SupportFile, Trial, Visit, Work};
+use crate::protocol::rig::{Entry, Extension, ExtensionPlugin, PluginEntry, SupportFile};
 use crate::protocol::{JsonObject, paths};
 use crate::stage::entry::{self, EntryPoint};
+use crate::trace::motive::Depth;
+use crate::trace::motive::StepKind;
 
 #[derive(Clone)]
 pub struct Planned {
@@ -47,10 +51,13 @@ impl Planned {
         (self.trial.visits.iter().map(of_visit).sum::<usize>() + of_terminal) * if self.trial.tuned { 1 } else { 3 }
     }
 
-    /// Whether it goes the same way in every run, so that an earlier run's observation serves.
+    /// Whether it goes the same way in every run, so that an earlier run's trace serves.
     pub fn is_control(&self) -> bool {
-        self.trial.work == Work::Visits
-            && self.trial.visits.iter().all(|visit| visit.entries.is_empty() && visit.depth != Depth::Online)
+        // The author's own files are no part of a trial's key.
+        let is_the_labs = !matches!(self.trial.work, Work::Scenario(_) | Work::Extension(_));
+        is_the_labs
+            && self.trial.plugins().next().is_none()
+            && self.trial.visits.iter().all(|visit| visit.depth != Depth::Online)
     }
 }
 
@@ -241,14 +248,15 @@ impl<'a> Planner<'a> {
         let visit = Visit { settings: scenario.settings.on(setup.host).clone(), recorded: probed, ..visit };
         let projects = scenario.steps.iter().map(|step| step.project_index() + 1).max().unwrap_or(1);
         let fixture = scenario.fixture.as_ref().map(|path| self.support[path].clone());
-        let work = Work::Scenario {
+        let work = Work::Scenario(ScenarioPlan {
             steps: scenario.steps.clone(),
             fixture,
             git: scenario.git,
             ask: scenario.ask.clone(),
             preparation: scenario.preparation.clone(),
             logins: scenario.logins.clone(),
-        };
+            is_rehearsal: false,
+        });
         let mut trial =
             Trial { work, timeouts: self.manifest.timeouts, ..self.trial(setup, tuned, vec![visit; projects]) };
         trial.env.extend(scenario.env.clone());
@@ -259,6 +267,16 @@ impl<'a> Planner<'a> {
             trial.terminal = entries.map(|entry| PluginEntry { probed, ..entry }).collect();
         }
         planned(format!("scenario {}{}", scenario.name, if probed { " with probes" } else { "" }), trial)
+    }
+
+    /// The scenario's steps with no plugin, on a stock host.
+    pub fn rehearsal(&self, setup: &Setup, scenario: &Scenario) -> Planned {
+        let mut trial =
+            Trial { terminal: Vec::new(), ..self.scenario(&setup.with(Vec::new()), scenario, false, false).trial };
+        if let Work::Scenario(plan) = &mut trial.work {
+            plan.is_rehearsal = true;
+        }
+        planned(format!("scenario {} with no plugin", scenario.name), trial)
     }
 
     pub fn module(&self, host: &'a HostVersion, module: &Module, tier: &str) -> Planned {

@@ -9,8 +9,8 @@ use crate::checks::Family::{
     Runtime,
 };
 use crate::manifest::{self, Config, Manifest, Module, Plugin, Scenario};
-use crate::protocol::trial::Depth;
 use crate::report::Shard;
+use crate::trace::motive::Depth;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Tier {

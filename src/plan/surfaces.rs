@@ -3,9 +3,11 @@
 use super::{Planned, Planner, Setup, planned};
 use crate::host::HostVersion;
 use crate::manifest::Config;
+use crate::programs::trial::{Trial, Work};
 use crate::protocol::JsonObject;
-use crate::protocol::trial::{Depth, PluginEntry, Trial, Work};
+use crate::protocol::rig::PluginEntry;
 use crate::stage::entry::{self, EntryPoint};
+use crate::trace::motive::Depth;
 
 impl Planner<'_> {
     pub fn is_terminal_only(&self, plugin: &str) -> bool {

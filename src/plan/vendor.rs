@@ -3,19 +3,21 @@
 use itertools::Itertools;
 
 use super::{Planned, Planner, Setup, planned};
-use crate::protocol::observation::{Observation, Stage};
-use crate::protocol::trial::{Depth, Trial, Visit, Work};
-use crate::protocol::vendor::VendorPlan;
+use crate::programs::VendorPlan;
+use crate::programs::trial::{Trial, Visit, Work};
+use crate::trace::Trace;
+use crate::trace::motive::Depth;
+use crate::trace::motive::Stage;
 
 /// Each is called five times.
 const MOST_CALLERS: usize = 8;
 
 /// `None` for a plugin that has no provider and calls nobody. `study` is the trial of its probed copy.
-pub fn needed(study: &Observation, control: &Observation) -> Option<VendorPlan> {
+pub fn needed(study: &Trace, control: &Trace) -> Option<VendorPlan> {
     let visit = study.visits.first()?;
-    let dials_name = study.destinations.difference(&control.destinations).any(|name| !crate::causes::is_made_up(name));
+    let dials_name = study.destinations().any(|name| !control.has_dialled(name) && !crate::causes::is_made_up(name));
     let dials_port =
-        study.closed_ports.iter().any(|port| !control.closed_ports.contains(port) && !visit.ports.contains(port));
+        study.closed_ports().any(|port| !control.closed_ports().contains(&port) && !visit.ports.contains(&port));
     if study.inside.providers.is_empty() && !dials_name && !dials_port {
         return None;
     }

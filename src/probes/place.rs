@@ -35,6 +35,7 @@ pub fn of_frames(
             return of_function(index?, point);
         }
         let path = frame.file.strip_prefix(root).map(|inside| super::origins::beside("", inside));
+        let path = path.filter(|path| !path.starts_with("../"));
         let (path, mut position) = match &frame.sought {
             Some(pattern) => first_match(&scripts, pattern, path.as_deref())?,
             None => (path?, Position { line: frame.line.saturating_sub(1), column: frame.column.saturating_sub(1) }),

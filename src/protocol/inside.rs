@@ -1,44 +1,79 @@
-//! What only a trial of the probed copy can see.
+//! What only the lab's code inside a plugin can see.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use super::deed::Deed;
 use super::thrown::{Frame, Sighting};
-use super::vendor::Claim;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Inside {
-    /// From the host's events, so a trial of the untouched tarball has them too.
-    #[serde(default)]
-    pub toasts: Vec<Toast>,
-    /// Each hook that was registered, and whether it fired.
-    pub hooks: BTreeMap<String, bool>,
-    pub errors: Vec<Sighting>,
-    /// By id, those that it defines, adjusts or logs in to.
-    #[serde(default)]
-    pub providers: BTreeMap<String, Claim>,
-    /// Each function of an RPC, a web search provider and the like, and whether it ran.
-    pub handlers: BTreeMap<String, bool>,
-    pub deeds: Vec<Deed>,
-    /// The editors' methods that were called after their transform had returned, with where.
-    pub late_edits: BTreeMap<String, Vec<Frame>>,
-    /// By V1 hook: the fields of its output that it replaced, though the host reads only the old object.
-    pub replaced_fields: BTreeMap<String, BTreeSet<String>>,
-    /// By the type of the event: how many calls of V1's `event` hook are still open, with nothing to wait for.
-    pub stuck_events: BTreeMap<String, i32>,
-    /// The exports that V1 took for plugins, in its order.
-    pub exports: Vec<Export>,
-    /// By a tool whose every call ended in the engine's refusal of a value: its error on other text, if any.
-    pub on_other_input: BTreeMap<String, Option<String>>,
-    pub refused_calls: Vec<RefusedCall>,
-    /// By name, with where each was asked for.
-    pub missing_programs: BTreeMap<String, Vec<Frame>>,
-    /// Files looked for in a project or in the host's own folder, with where.
-    pub paths: BTreeMap<String, Vec<Frame>>,
-    /// By the global variable of a plugin's probes: the points that were hit.
-    pub hits: BTreeMap<String, BTreeSet<u32>>,
+/// From the recorder and the probes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum InsideEvent {
+    /// A hook was registered, or has fired for the first time.
+    Hook {
+        hook: String,
+        fired: bool,
+    },
+    /// The same for a function of an RPC, a web search provider and the like.
+    Served {
+        name: String,
+        fired: bool,
+    },
+    Thrown(Sighting),
+    Deed(Deed),
+    /// It defines or adjusts that provider, or logs in to it.
+    Provider {
+        id: String,
+        claim: Claim,
+    },
+    /// An editor's method was called after its transform had returned.
+    LateEdit {
+        edit: String,
+        frames: Vec<Frame>,
+    },
+    /// A V1 hook replaced a field of its output, though the host reads only the old object.
+    Replaced {
+        hook: String,
+        field: String,
+    },
+    /// So many more calls of V1's `event` hook are open, with nothing to wait for.
+    Stuck {
+        event: String,
+        change: i32,
+    },
+    /// V1 took an export for a plugin.
+    Export(Export),
+    Refused(RefusedCall),
+    MissingProgram {
+        program: String,
+        frames: Vec<Frame>,
+    },
+    /// A file was looked for in a project or in the host's own folder.
+    Sought {
+        path: String,
+        frames: Vec<Frame>,
+    },
+    /// Points that were hit for the first time. `global` is the variable of that plugin's probes.
+    Covered {
+        global: String,
+        points: Vec<u32>,
+    },
+    /// From a survey.
+    Forms(Forms),
+}
+
+/// What a plugin has to do with one provider.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    /// The names of the auth methods that it adds.
+    pub methods: BTreeSet<String>,
+    /// It defines the provider, and does not just adjust one of the host's.
+    pub defines: bool,
+    /// It says which package speaks to the provider, so the host's catalogue need not.
+    pub names_package: bool,
+    /// Some code of the plugin's sees how the model's requests end.
+    pub sees_replies: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,12 +98,6 @@ pub enum Gave {
     Unknown,
 }
 
-impl Inside {
-    pub fn export_that_gave(&self, gave: Gave) -> Option<&Export> {
-        self.exports.iter().find(|export| export.gave == gave)
-    }
-}
-
 /// A call of the host's API that the host refused as malformed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RefusedCall {
@@ -86,9 +115,6 @@ pub struct Forms {
     pub v2: bool,
 }
 
-/// The stage in which the lab prompts and makes nothing fail. In the first prompt, one of its calls is meant to.
-pub const PLAIN_TURNS: &str = "a further prompt";
-
 /// A short notice that a plugin asked the interface to show.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Toast {
@@ -96,8 +122,6 @@ pub struct Toast {
     pub variant: String,
     /// With its title, if it has one.
     pub text: String,
-    /// It came during [`PLAIN_TURNS`].
-    pub is_in_plain_turn: bool,
 }
 
 impl Toast {
@@ -108,7 +132,6 @@ impl Toast {
         Toast {
             variant: crate::text::clip(data["variant"].as_str().unwrap_or("info"), 20),
             text: crate::text::clip(&crate::text::one_line(&parts.join(": ")), 4000),
-            is_in_plain_turn: false,
         }
     }
 

@@ -1,45 +1,103 @@
-//! A scenario's logins, as the manifest declares them.
+//! Logging in to a provider, and what a host stores of that.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::JsonObject;
+use super::{JsonObject, made_up};
 
-/// A login that a step goes through.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Login {
-    /// On V2, the id of the integration.
-    pub provider: String,
-    /// Its label or id. Default: the first key method if `key` is given, else the first OAuth method.
-    pub method: Option<String>,
-    /// What the user enters for a key method.
-    pub key: Option<String>,
-    /// What the user pastes, or the browser brings back, for an OAuth method.
-    pub code: Option<String>,
-    /// To the method's questions, by key.
-    #[serde(default)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum LoginAction {
+    EnterKey {
+        method: Method,
+        key: String,
+    },
+    /// Starts an OAuth method, and then pastes the code or follows the redirect that carries it.
+    Authorize {
+        method: Method,
+        code: String,
+        paste: Paste,
+    },
+    /// As if the user had logged in earlier.
+    Store(Credential),
+    LogOut,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Method {
+    /// Its id or type on V2, and its label on V1.
+    pub name: String,
+    pub label: String,
+    pub index: usize,
+    pub kind: MethodKind,
+    /// To the questions that it asks first.
     pub answers: JsonObject,
 }
 
-/// A credential that the host has before the scenario starts: a key, or a token.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct StoredLogin {
-    /// On V2, the id of the integration.
-    pub provider: String,
-    pub key: Option<String>,
-    pub token: Option<StoredToken>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MethodKind {
+    #[serde(alias = "api")]
+    Key,
+    OAuth,
+    Env,
+    #[serde(other)]
+    Other,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct StoredToken {
-    pub access: String,
-    pub refresh: String,
-    /// Otherwise it lasts an hour.
-    #[serde(default)]
-    pub expired: bool,
-    /// On V2, the label or id of the method that refreshes it. Default: the first OAuth method.
-    pub method: Option<String>,
+/// What a user may be told to paste after logging in.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Paste {
+    Code,
+    CodeAndState,
+    RedirectUrl,
+}
+
+/// As the host stores it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Credential {
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub access: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh: Option<String>,
+    /// In milliseconds since the epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires: Option<serde_json::Number>,
+    #[serde(flatten)]
+    pub rest: JsonObject,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListedModel {
+    pub provider: String,
+    pub id: String,
+    pub calls_tools: bool,
+    /// Its package has no address of its own, and nothing has given it one.
+    pub lacks_address: bool,
+}
+
+impl Credential {
+    pub fn of_key(key: &str) -> Credential {
+        Credential { kind: "key".to_owned(), key: Some(key.to_owned()), ..Credential::default() }
+    }
+
+    /// `method` is the name of the method that refreshes it.
+    pub fn of_token(access: &str, refresh: &str, method: &str) -> Credential {
+        let expires = jiff::Timestamp::now().as_millisecond() + made_up::LIFETIME_SECONDS * 1000;
+        Credential {
+            kind: "oauth".to_owned(),
+            key: None,
+            access: Some(access.to_owned()),
+            refresh: Some(refresh.to_owned()),
+            expires: Some(expires.into()),
+            rest: JsonObject::from_iter([("methodID".to_owned(), method.into())]),
+        }
+    }
+
+    /// Not at 0, which some take for "never".
+    pub fn expired(&self) -> Credential {
+        Credential { expires: Some(1.into()), ..self.clone() }
+    }
 }

@@ -24,6 +24,9 @@ pub const UNTOUCHED: &str = ".lab-ci-untouched";
 /// The lab's own files for one trial.
 pub const TRIAL: &str = "/lab/work/trial";
 
+/// Where files may be written, and where changes are therefore looked for.
+pub const WATCHED: [&str; 4] = [HOME, TMP, PROJECTS, START];
+
 /// Marks every value that the lab makes up, so that what a plugin does with one is not held against it.
 pub const SAMPLE: &str = "lab-sample";
 pub const SAMPLE_FILE: &str = "lab-sample.txt";
@@ -36,6 +39,6 @@ pub fn installed_package(plugin: &str, package: &str) -> String {
     format!("{KEPT}/{plugin}/node_modules/{package}")
 }
 
-pub fn project(visit: usize) -> String {
-    format!("{PROJECTS}/project-{}", visit + 1)
+pub fn project(index: usize) -> String {
+    format!("{PROJECTS}/project-{}", index + 1)
 }

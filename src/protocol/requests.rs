@@ -1,45 +1,64 @@
-//! Every request that reached the model, in a form that is the same for each wire format.
+//! A request that reached the model, in a form that is the same for each wire format.
 
 use serde::{Deserialize, Serialize};
-
-use super::observation::Stage;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Requests {
-    pub all: Vec<ModelRequest>,
-    /// Each distinct line of text that was sent, once. The rest refers to them by index.
-    pub lines: Vec<TextLine>,
-    /// Each distinct list of tools, once.
-    pub tool_lists: Vec<Vec<OfferedTool>>,
-}
+use serde_json::Value;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TextLine {
-    /// The start of a long one.
-    pub text: String,
-    pub bytes: usize,
+pub struct SentRequest {
+    pub label: Label,
+    pub model: String,
+    /// It came when the user had asked for nothing in its session.
+    pub unprompted: bool,
+    pub messages: Vec<Message<Shared<String>>>,
+    pub tools: Shared<Vec<ToolOffer>>,
+    /// Set if the rig keeps things whole.
+    pub whole: Option<WholeRequest>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OfferedTool {
-    pub name: String,
-    /// Of its description and schema.
-    pub digest: String,
-    pub bytes: usize,
+/// Most of a request repeats the one before it, so each text and each list of tools is sent once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Shared<T> {
+    New(T),
+    /// The new one with this index, counted from the program's start.
+    Again(usize),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ModelRequest {
-    pub stage: Stage,
+pub struct WholeRequest {
+    /// Every string in its body.
+    pub text: String,
+    /// The values of its headers, if it went to the lab's own model and not to a vendor's stand-in.
+    pub headers: Option<String>,
+}
+
+/// Whose a request is, as the lab's last marker says in a header.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Label {
     pub session: String,
     pub agent: String,
-    pub model: String,
     pub purpose: Purpose,
-    /// It came when the lab had asked for nothing in its session.
-    pub unprompted: bool,
-    pub messages: Vec<SentMessage>,
-    /// An index into [`Requests::tool_lists`].
-    pub tools: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Message<Text = String> {
+    pub role: Role,
+    pub text: Text,
+    /// It holds an image, a file or reasoning.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_other_content: bool,
+    /// The ids of the tool calls that it makes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result_of: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolOffer {
+    pub name: String,
+    pub description: Value,
+    pub parameters: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,49 +86,9 @@ pub enum Role {
     Other,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct SentMessage {
-    pub role: Role,
-    /// Indexes into [`Requests::lines`]. Blank lines are left out.
-    pub lines: Vec<usize>,
-    /// It has text, and all of that is white space.
-    pub is_blank: bool,
-    /// It holds an image, a file or reasoning.
-    pub has_other_content: bool,
-    /// The ids of the tool calls that it makes.
-    pub calls: Vec<String>,
-    pub result_of: Option<String>,
-}
-
-impl ModelRequest {
-    pub fn system_lines(&self) -> impl Iterator<Item = usize> {
-        self.messages.iter().filter(|message| message.role == Role::System).flat_map(|message| message.lines.clone())
-    }
-}
-
-impl Requests {
-    pub fn text(&self, line: usize) -> &str {
-        self.lines.get(line).map_or("", |line| &line.text)
-    }
-
-    pub fn tools_of(&self, request: &ModelRequest) -> &[OfferedTool] {
-        self.tool_lists.get(request.tools).map_or(&[], Vec::as_slice)
-    }
-
-    /// The requests of that session's turns, without its title and compactions.
-    pub fn turns_of<'a>(&'a self, session: &'a str) -> impl Iterator<Item = &'a ModelRequest> + Clone {
-        self.all.iter().filter(move |request| request.purpose == Purpose::Turn && request.session == session)
-    }
-
-    /// The start of the latest thing that the request has the user say.
-    pub fn last_prompt(&self, request: &ModelRequest) -> &str {
-        let last = request.messages.iter().rfind(|message| message.role == Role::User);
-        last.and_then(|message| message.lines.first()).map_or("", |line| self.text(*line))
-    }
-
-    /// Of its messages and tools together.
-    pub fn bytes(&self, request: &ModelRequest) -> usize {
-        let lines = request.messages.iter().flat_map(|message| &message.lines).filter_map(|line| self.lines.get(*line));
-        lines.map(|line| line.bytes).chain(self.tools_of(request).iter().map(|tool| tool.bytes)).sum()
+impl<Text> Message<Text> {
+    pub fn with_text<Other>(&self, text: Other) -> Message<Other> {
+        let (calls, result_of) = (self.calls.clone(), self.result_of.clone());
+        Message { role: self.role, text, has_other_content: self.has_other_content, calls, result_of }
     }
 }

@@ -1,50 +1,89 @@
-//! What was seen of the terminal interface.
+//! What a user can do in the terminal interface, and what is seen of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::inside::Forms;
-use super::screen::Screen;
-use super::steps::Gap;
+use super::screen::{Screen, Size};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct TerminalSeen {
-    /// By plugin.
-    pub parts: BTreeMap<String, PartSeen>,
-    /// The lab's own last plugin was set up, and so every plugin before it had its turn.
-    pub is_ready: bool,
-    /// What V1 said of the plugins that it would not load.
-    pub refusals: Vec<String>,
-    pub troubles: Vec<Trouble>,
-    /// Where the sandbox was still trying to connect when the interface ran out of time.
-    pub dialling: Option<String>,
-    /// By command, on the home screen and in a session: its keys, as the host writes them.
-    pub keys: BTreeMap<String, BTreeSet<String>>,
-    pub screens: Vec<Screen>,
-    pub gaps: Vec<Gap>,
-    /// Every screen was shown, and every command and route was tried.
-    pub is_toured: bool,
-    pub has_quit: bool,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TerminalAction {
+    /// Attaches an interface to the host, and returns when every plugin has had its setup.
+    Start,
+    Order(Order),
+    Type(String),
+    /// By its name in [`super::keys`].
+    Press(String),
+    Resize(Size),
+    /// Until the screen holds this text.
+    AwaitText(String),
+    /// Until the plugin's command has returned, or else the screen is no longer this one.
+    AwaitCommand {
+        command: String,
+        or_change_from: Option<String>,
+    },
+    /// Takes the screen, under this title.
+    Picture(String),
+    /// As a user does, which runs the plugins' cleanups.
+    Quit,
+    Kill,
 }
 
-/// One plugin's `./tui` entry.
+/// What the lab's last plugin can do in the interface. Showing anything closes the dialogs first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Order {
+    Draw,
+    CloseDialogs,
+    ShowHome,
+    /// By the program's number for it.
+    ShowSession(usize),
+    ShowRoute {
+        plugin_id: String,
+        name: String,
+    },
+    Run(String),
+    /// Tell of second copies of the host's libraries.
+    Inspect,
+}
+
+/// How the interface stands after an action.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct PartSeen {
-    pub id: Option<String>,
-    /// Unset when it could not be imported.
-    pub forms: Option<Forms>,
-    /// The lab could not put its watcher into the definition.
-    pub is_unwatchable: bool,
-    /// Its own time to be imported and set up.
-    pub load_ms: u64,
-    pub registered: BTreeSet<Callback>,
-    /// Where the host called it.
-    pub entered: BTreeSet<Callback>,
-    pub bindings: BTreeSet<Binding>,
-    /// By library that the host supplies: a file of another copy that ran.
-    pub copies: BTreeMap<String, String>,
+pub struct Showing {
+    pub text: String,
+    /// Those that a user could run now, each with its keys.
+    pub commands: BTreeMap<String, Vec<String>>,
+    /// Calls of a plugin's functions that have not returned.
+    pub open: Vec<Callback>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum TerminalEvent {
+    /// The lab's own last plugin was set up, and so every plugin before it had its turn.
+    Ready,
+    /// What V1 said of a plugin that it would not load.
+    Refused(String),
+    OfPlugin {
+        plugin: String,
+        event: PartEvent,
+    },
+    Trouble(Trouble),
+    Quit,
+}
+
+/// Of one plugin's `./tui` entry.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum PartEvent {
+    Imported { id: Option<String>, forms: Forms },
+    Unwatchable,
+    Registered { place: Callback },
+    Bound(Binding),
+    Entered { place: Callback },
+    Left { place: Callback, took_ms: u64 },
+    Failed { place: Callback, error: String, lacks_data: bool },
+    Copy { library: String, file: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -81,6 +120,8 @@ pub struct Trouble {
     /// Unset when it happened outside any watched call.
     pub place: Option<Callback>,
     pub mishap: Mishap,
+    /// Where the sandbox was still trying to connect, if the interface ran out of time.
+    pub dialling: Option<String>,
     pub screen: Screen,
 }
 
@@ -104,27 +145,5 @@ impl fmt::Display for Callback {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = format!("{:?}", self.kind).to_lowercase();
         formatter.write_str(format!("{kind} {}", self.name).trim_end())
-    }
-}
-
-impl PartSeen {
-    pub fn names(&self, kind: CallbackKind) -> impl Iterator<Item = &String> {
-        self.registered.iter().filter(move |place| place.kind == kind).map(|place| &place.name)
-    }
-
-    pub fn has_entered(&self, kind: CallbackKind, name: &str) -> bool {
-        self.entered.contains(&Callback { kind, name: name.to_owned() })
-    }
-}
-
-impl TerminalSeen {
-    pub fn troubles_in(&self, kind: CallbackKind) -> impl Iterator<Item = &Trouble> {
-        self.troubles.iter().filter(move |trouble| trouble.place.as_ref().is_some_and(|place| place.kind == kind))
-    }
-
-    /// Whether the host called the plugin's setup, and that ended well.
-    pub fn is_active(&self, plugin: &str) -> bool {
-        let was_set_up = self.parts.get(plugin).is_some_and(|part| part.has_entered(CallbackKind::Setup, ""));
-        was_set_up && self.troubles_in(CallbackKind::Setup).next().is_none()
     }
 }

@@ -46,7 +46,7 @@ pub struct Frame {
     /// Both counted from 1.
     pub line: u32,
     pub column: u32,
-    /// The trial ran probed copies, so the column counts the probes too. `agent/probed.rs` sets it.
+    /// The trial ran probed copies, so the column counts the probes too. `programs/seal.rs` sets it.
     pub is_probed: bool,
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Read, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const LARGEST_MESSAGE: u64 = 32 << 20;
+const LARGEST_MESSAGE: u64 = 128 << 20;
 
 pub fn send(stream: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     send_with(stream, |body| Ok(serde_json::to_writer(body, message)?))

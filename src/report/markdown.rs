@@ -263,9 +263,9 @@ mod tests {
     use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
     use super::*;
-    use crate::protocol::steps::{Gap, GapKind};
     use crate::report::Unprobed;
     use crate::report::samples::{self, failed, hostile_text, passed, seeded, warned};
+    use crate::trace::gap::{Gap, GapKind};
 
     #[test]
     fn a_failing_report_with_a_baseline() {

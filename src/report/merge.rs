@@ -180,6 +180,8 @@ fn stale_ignores(merged: &Facts) -> Option<Suite> {
                 location: None,
                 excerpt: None,
                 screen: None,
+                transcript: Vec::new(),
+                declarations: Vec::new(),
                 log: None,
                 advisory: false,
             }),

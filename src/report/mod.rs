@@ -26,8 +26,11 @@ pub mod merge;
 pub mod overview;
 pub mod quote;
 pub mod reach;
+pub use transcript::{Actor, TranscriptLine};
+
 #[cfg(test)]
 pub(crate) mod samples;
 pub mod screens;
 pub mod terminal;
+mod transcript;
 pub mod wording;

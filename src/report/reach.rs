@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{Coverage, Facts, Share, Unprobed, wording};
-use crate::protocol::steps::GapKind;
+use crate::trace::gap::GapKind;
 
 /// Follows the word "lines".
 pub const MINIFIED: &str = "not measured in minified code";
@@ -121,8 +121,8 @@ pub fn brief(facts: &Facts) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::steps::Gap;
     use crate::report::{Inventory, samples};
+    use crate::trace::gap::Gap;
 
     #[test]
     fn a_gap_names_its_hosts_unless_it_is_on_all() {

@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::TranscriptLine;
+
 use super::Excerpt;
 use crate::protocol::screen::Screen;
 
@@ -50,6 +52,12 @@ pub struct Finding {
     /// What the terminal interface showed at that moment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub screen: Option<Screen>,
+    /// What led to it, as far as the action that shows it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transcript: Vec<TranscriptLine>,
+    /// What the manifest could say, if the plugin does this on purpose.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub declarations: Vec<Declaration>,
     /// The log that holds the detail, relative to the run's folder.
     pub log: Option<String>,
     /// A failure that only warns because its host is advisory.
@@ -134,4 +142,12 @@ pub struct Suite {
     pub finished_at: Timestamp,
     pub counts: Counts,
     pub results: Vec<CheckResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Declaration {
+    /// Of a plugin's `allow`, or else `expectedWrites`.
+    pub key: String,
+    /// What it would list. Empty for a key that takes `true`.
+    pub names: Vec<String>,
 }

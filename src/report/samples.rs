@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::protocol::steps::{Gap, GapKind};
+use crate::trace::gap::{Gap, GapKind};
 
 pub const TARBALL: &str = "tarballs/notes/notes-1.0.0.tgz";
 pub const TARBALL_BYTES: &[u8] = b"the bytes that were tested";
@@ -61,6 +61,8 @@ pub fn warned(id: &str, message: &str) -> CheckResult {
             lines: vec!["function close() {".into(), "  handle.close();".into()],
         }),
         screen: None,
+        transcript: Vec::new(),
+        declarations: Vec::new(),
         log: Some("logs/notes.log".into()),
         advisory: false,
     };

@@ -10,6 +10,7 @@ use super::reach::Reach;
 use super::{CheckResult, Excerpt, Finding, Report};
 use crate::text::{clip, one_line, printable};
 
+const TRANSCRIPT_LINES: usize = 6;
 const BOLD: Style = Style::new().bold();
 const MARGIN: Style = AnsiColor::Blue.on_default().bold();
 
@@ -92,6 +93,18 @@ fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> Stri
     if let Some(screen) = &finding.screen {
         lines.push(format!("  {MARGIN}={MARGIN:#} {BOLD}screen{BOLD:#}: {}", one_line(&screen.title)));
         lines.extend(super::screens::brief_text(screen).lines().map(|row| format!("  {MARGIN}|{MARGIN:#} {row}")));
+    }
+    if !finding.transcript.is_empty() {
+        let (earlier, last) = finding.transcript.split_at(finding.transcript.len().saturating_sub(TRANSCRIPT_LINES));
+        let rest = if earlier.is_empty() {
+            String::new()
+        } else {
+            format!(" (the report has the {} lines before these)", earlier.len())
+        };
+        lines.push(format!("  {MARGIN}={MARGIN:#} {BOLD}transcript{BOLD:#}{rest}:"));
+        lines.extend(
+            last.iter().map(|line| format!("  {MARGIN}|{MARGIN:#} {:<6} {}", line.actor.name(), one_line(&line.text))),
+        );
     }
     let notes = [
         ("help", Some(finding.remedy.clone())),

@@ -159,7 +159,7 @@ fn plugin(manifest: &Manifest, plugin: &Plugin, built: &Built, installed: Option
 
 fn trial(finished: &Finished) -> TrialRecord {
     let trial = &finished.planned.trial;
-    let span = |it: &crate::protocol::observation::Interval| Span {
+    let span = |it: &crate::trace::Interval| Span {
         name: it.stage.to_string(),
         start_ms: it.start_ms,
         duration_ms: it.duration_ms,
@@ -174,7 +174,7 @@ fn trial(finished: &Finished) -> TrialRecord {
         duration_ms: finished.duration_ms,
         timeline: finished.seen.timeline.iter().map(span).collect(),
         log: finished.log.clone(),
-        log_tail: finished.seen.log.clone(),
+        log_tail: finished.seen.story().log.clone(),
     }
 }
 

@@ -2,17 +2,17 @@
 
 use crate::judge::Finished;
 use crate::protocol::shapes::TextOr;
-use crate::protocol::steps::{Gap, GapKind};
-use crate::protocol::trial::Work;
+use crate::trace::gap::{Gap, GapKind};
+
 use crate::report::Inventory;
 
 pub fn close_with_scenario(inventory: &mut Inventory, finished: &Finished) {
     let (trial, seen) = (&finished.planned.trial, &finished.seen);
-    let Work::Scenario { steps, .. } = &trial.work else { return };
+    let Some(steps) = trial.scenario().map(|plan| &plan.steps) else { return };
     if trial.host.to_string() != inventory.host || trial.plugins().all(|plugin| plugin.name != inventory.plugin) {
         return;
     }
-    let met = || steps.iter().zip(&seen.steps).filter(|(_, seen)| seen.unmet.is_empty());
+    let met = || steps.iter().zip(seen.steps()).filter(|(_, seen)| seen.unmet.is_empty());
     let has_run_command = |name: &str| {
         let succeeded = met().filter(|(step, _)| step.expect.as_ref().is_none_or(|expect| expect.error.is_none()));
         let mut commands = succeeded.filter_map(|(step, _)| step.command.as_ref().map(TextOr::name_and_arguments));

@@ -36,7 +36,7 @@ pub fn pick(planner: &Planner, supplier: &SandboxSupplier) -> Result<Picked> {
         let seen = reuse::observe(&mut lane, supplier, &survey, supplier.builder.fresh_since)?;
         let names_v1_sdk =
             built.packaging.source_package.all_dependencies().any(|(name, _)| name == v1.facts().sdk_package);
-        let (given, reason) = match seen.forms {
+        let (given, reason) = match seen.forms() {
             Some(both @ Forms { v1: true, v2: true }) => (both, "has a form for V2 and one for V1"),
             Some(only @ Forms { v1: true, v2: false }) => (only, "has a form only for V1"),
             Some(only @ Forms { v1: false, v2: true }) => (only, "has a form only for V2"),

@@ -1,22 +1,21 @@
 //! One sandbox that runs trials in turn. With one trial at a time, every process, write, lookup and port in it
 //! has one owner.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Mutex;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
+use super::remote::Remote;
 use super::supplier::SandboxSupplier;
 use crate::host::HostVersion;
 use crate::interrupt;
-use crate::protocol::observation::Observation;
-use crate::protocol::trial::Trial;
-use crate::protocol::{Help, ProviderReply, Reply, Request};
-use crate::sandbox::{Link, Lost, ServiceContainer};
-
-/// The agent holds every deadline. This is only for an agent that has frozen.
-const TRIAL_PATIENCE: Duration = Duration::from_secs(3600);
+use crate::programs::trial::Trial;
+use crate::programs::{self, Conversation, Sandbox};
+use crate::protocol::action::Action;
+use crate::protocol::rig::Rig;
+use crate::sandbox::{Link, Lost};
+use crate::trace::Trace;
 
 /// Lets another thread end a lane's trial.
 #[derive(Default)]
@@ -47,6 +46,8 @@ struct Open {
     host: HostVersion,
     link: Link,
     kept: BTreeSet<String>,
+    /// Of the conversation that is still open, with a host that may serve the next trial: its rig and its password.
+    warm: Option<(Rig, String)>,
 }
 
 impl<'a> Lane<'a> {
@@ -55,17 +56,20 @@ impl<'a> Lane<'a> {
     }
 
     pub fn open_for(&mut self, host: &HostVersion) -> Result<()> {
-        if self.open.as_ref().is_none_or(|it| it.host != *host) {
+        if self.open.as_ref().is_none_or(|open| open.host != *host) {
             self.release()?;
             let link = self.supplier.open(host)?;
             self.switch.wire(Some(link.process_id()))?;
-            self.open = Some(Open { host: host.clone(), link, kept: BTreeSet::new() });
+            self.open = Some(Open { host: host.clone(), link, kept: BTreeSet::new(), warm: None });
         }
         Ok(())
     }
 
     /// Gives up a sound sandbox, which a later run may use.
     pub fn release(&mut self) -> Result<()> {
+        if self.cool().is_err() {
+            self.close()?;
+        }
         self.switch.wire(None)?;
         self.open.take().into_iter().for_each(|open| self.supplier.release(&open.host, open.link));
         Ok(())
@@ -92,13 +96,13 @@ impl<'a> Lane<'a> {
     }
 
     /// An error means that the host cannot be had. Any other trouble of the lab's concerns this trial alone, and is in
-    /// its observation.
-    pub fn run(&mut self, trial: &Trial) -> Result<Observation> {
+    /// its trace.
+    pub fn run(&mut self, trial: &Trial) -> Result<Trace> {
         let mut trouble = String::new();
         for _ in 0..2 {
             self.open_for(&trial.host)?;
-            let error = match self.furnish(trial).map(drop).and_then(|()| self.attempt(trial)) {
-                Ok(observation) => return Ok(observation),
+            let error = match self.attempt(trial) {
+                Ok(trace) => return Ok(trace),
                 Err(error) => error,
             };
             self.close()?;
@@ -108,77 +112,73 @@ impl<'a> Lane<'a> {
             }
             trouble = format!("the sandbox was lost twice under one trial; LAB_MEMORY may be too low: {trouble}");
         }
-        Ok(Observation { not_started: Some(trouble), ..Observation::default() })
+        Ok(Trace::not_started_because(trouble))
     }
 
-    fn attempt(&mut self, trial: &Trial) -> Result<Observation> {
-        let Open { link, kept, .. } = self.open.as_mut().expect("it was furnished");
-        let mut helper = Helper { supplier: self.supplier, trial, containers: HashMap::new(), provider_requests: 0 };
-        link.send(&Request::Trial(Box::new(trial.clone())))?;
-        loop {
-            match link.receive(TRIAL_PATIENCE + trial.timeouts.extension.duration())? {
-                Reply::Help(help) => {
-                    let answer = helper.help(help, link).map_err(|error| format!("{error:#}"));
-                    link.send(&Request::Helped(answer))?;
-                }
-                Reply::Observed { observation, spoiled } => {
-                    match spoiled {
-                        Some(spoiled) => kept.retain(|it| !spoiled.contains(it)),
-                        None => self.close()?,
-                    }
-                    return Ok(*observation);
-                }
-                _ => bail!("the agent answered out of turn"),
-            }
+    /// Starts the host of a trial that may be asked for.
+    pub fn warm_up(&mut self, trial: &Trial) {
+        let rig = trial.rig();
+        let started = self
+            .begin(trial, &rig)
+            .and_then(|(mut remote, password)| Ok((remote.act(0, &Action::StartHost)?, password)));
+        match (started, &mut self.open) {
+            (Ok((_, password)), Some(open)) => open.warm = Some((rig, password)),
+            _ => drop(self.close()),
         }
+    }
+
+    fn attempt(&mut self, trial: &Trial) -> Result<Trace> {
+        let rig = trial.rig();
+        let (mut remote, password) = self.begin(trial, &rig)?;
+        let mut conversation = Conversation::new(&rig, &mut remote);
+        programs::run(trial, &mut conversation);
+        let trace = programs::seal(&conversation.end()?, trial, &password);
+        match remote.into_spoiled() {
+            Some(spoiled) => self.forget(spoiled)?,
+            None => self.open.iter_mut().for_each(|open| open.warm = Some((rig.clone(), password.clone()))),
+        }
+        Ok(trace)
+    }
+
+    /// On the warm host if that can be made clean, and else on none. Gives the server's password too.
+    fn begin<'l>(&'l mut self, trial: &Trial, rig: &'l Rig) -> Result<(Remote<'l>, String)> {
+        let (supplier, warm) = (self.supplier, self.open.as_ref().and_then(|open| open.warm.clone()));
+        let mut password = warm.filter(|(warm, _)| warm.can_hand_over_to(rig)).map(|(_, password)| password);
+        if password.is_some()
+            && let Err(leftover) = Remote::new(self.furnish(trial)?, supplier, rig).reset()?
+        {
+            tracing::info!("the host is not used again: {}", crate::text::one_line(&leftover));
+            password = None;
+        }
+        if password.is_none() {
+            self.cool()?;
+        }
+        self.open.iter_mut().for_each(|open| open.warm = None);
+        let mut remote = Remote::new(self.furnish(trial)?, supplier, rig);
+        let password = password.map_or_else(|| remote.open(), Ok)?;
+        Ok((remote, password))
+    }
+
+    /// Closes the conversation that was kept open, if there is one.
+    fn cool(&mut self) -> Result<()> {
+        let Some((link, (rig, _))) = self.open.as_mut().and_then(|open| Some((&mut open.link, open.warm.take()?)))
+        else {
+            return Ok(());
+        };
+        let (_, spoiled) = Remote::new(link, self.supplier, &rig).close()?;
+        self.forget(spoiled)
+    }
+
+    /// `spoiled` is unset if the sandbox must not be used again.
+    fn forget(&mut self, spoiled: Option<Vec<String>>) -> Result<()> {
+        let Some((spoiled, open)) = spoiled.zip(self.open.as_mut()) else { return self.close() };
+        open.kept.retain(|folder| !spoiled.contains(folder));
+        Ok(())
     }
 }
 
 impl Drop for Lane<'_> {
     fn drop(&mut self) {
         let _ = self.close();
-    }
-}
-
-/// Does for one trial what it cannot do from inside.
-struct Helper<'a> {
-    supplier: &'a SandboxSupplier<'a>,
-    trial: &'a Trial,
-    containers: HashMap<String, ServiceContainer>,
-    provider_requests: usize,
-}
-
-impl Helper<'_> {
-    /// Plugin code can reach the model's port too, so this bounds what it can spend.
-    const MOST_PROVIDER_REQUESTS: usize = 8;
-
-    fn help(&mut self, help: Help, link: &Link) -> Result<ProviderReply> {
-        match help {
-            Help::Provider(request) => {
-                self.provider_requests += 1;
-                anyhow::ensure!(
-                    self.provider_requests <= Self::MOST_PROVIDER_REQUESTS,
-                    "a trial may send the provider {} requests",
-                    Self::MOST_PROVIDER_REQUESTS
-                );
-                self.supplier
-                    .provider
-                    .context("this run is offline")?
-                    .relay(request, self.trial.timeouts.online.duration())
-            }
-            Help::Container { service, action } => {
-                if !self.containers.contains_key(&service) {
-                    let declared =
-                        self.trial.services.iter().find(|it| it.name == service).context("no such service")?;
-                    self.containers
-                        .insert(service.clone(), self.supplier.builder.sandboxes.service_container(declared, link)?);
-                }
-                self.containers
-                    .get_mut(&service)
-                    .expect("just inserted")
-                    .apply(action)
-                    .map(|()| ProviderReply::default())
-            }
-        }
     }
 }

@@ -1,7 +1,5 @@
-//! Keeps the observation of a trial that goes the same way in every run: a control, or the survey of one tarball.
+//! Keeps the trace of a trial that goes the same way in every run: a control, or the survey of one tarball.
 
-use std::fs::File;
-use std::io::BufReader;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -11,16 +9,12 @@ use super::supplier::SandboxSupplier;
 use crate::cache::Shelf;
 use crate::judge::control;
 use crate::plan::Planned;
-use crate::protocol::observation::Observation;
-use crate::protocol::trial::Depth;
+use crate::programs::trial::Trial;
+use crate::trace::motive::Depth;
+use crate::trace::{Story, Trace};
 
-/// Runs the trial, unless an observation of it that is no older than `since` serves.
-pub fn observe(
-    lane: &mut Lane,
-    supplier: &SandboxSupplier,
-    planned: &Planned,
-    since: SystemTime,
-) -> Result<Observation> {
+/// Runs the trial, unless a trace of it that is no older than `since` serves.
+pub fn observe(lane: &mut Lane, supplier: &SandboxSupplier, planned: &Planned, since: SystemTime) -> Result<Trace> {
     let (trial, builder) = (&planned.trial, supplier.builder);
     let depth = trial.visits[0].depth;
     if !planned.is_control() && depth != Depth::Survey {
@@ -34,20 +28,20 @@ pub fn observe(
     let mut fresh = None;
     let kept = builder.cache.obtain(Shelf::Trials, &key, since, |file| {
         let seen = fresh.insert(lane.run(trial)?);
-        let is_sound = if depth == Depth::Survey { seen.forms.is_some() } else { is_sound_control(seen, depth) };
+        let is_sound = if depth == Depth::Survey { seen.forms().is_some() } else { is_sound_control(trial, seen) };
         anyhow::ensure!(is_sound, "the trial is not worth keeping");
-        std::io::Write::write_all(file, &serde_json::to_vec(seen)?)?;
+        std::io::Write::write_all(file, &serde_json::to_vec(seen.story())?)?;
         Ok(None)
     });
     match fresh {
         Some(seen) => Ok(seen),
-        None => Ok(serde_json::from_reader(BufReader::new(File::open(kept?.path)?))?),
+        None => Ok(serde_json::from_slice::<Story>(&std::fs::read(kept?.path)?)?.into()),
     }
 }
 
-fn is_sound_control(seen: &Observation, depth: Depth) -> bool {
+fn is_sound_control(trial: &Trial, seen: &Trace) -> bool {
     let attempts = seen.visits.iter().flat_map(|visit| {
         visit.turns.iter().map(|turn| &turn.attempt).chain(visit.calls.iter().map(|call| &call.attempt))
     });
-    control::problem(seen, depth).is_none() && !{ attempts }.any(|attempt| attempt.ending.is_fatal())
+    control::problem(trial, seen).is_none() && !{ attempts }.any(|attempt| attempt.ending.is_fatal())
 }

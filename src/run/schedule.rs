@@ -9,6 +9,7 @@ use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::announcer::Announcer;
 use super::lane::{Lane, Switch};
@@ -19,19 +20,28 @@ use crate::host::HostVersion;
 use crate::judge::{Finished, Judge, Standing};
 use crate::plan::Planned;
 use crate::plan::selection::Unit;
-use crate::protocol::observation::Observation;
+use crate::protocol::rig::Rig;
+use crate::trace::Trace;
 
 pub struct Lanes {
     workers: Vec<Worker>,
     /// Each with the index of its worker.
-    observations: Receiver<(usize, Result<Observation>)>,
+    traces: Receiver<(usize, Result<Trace>)>,
 }
 
 struct Worker {
-    trials: Sender<Planned>,
+    jobs: Sender<Job>,
     switch: Arc<Switch>,
     host: Option<HostVersion>,
     running: Option<(Planned, Instant, Task)>,
+    /// That of the host which it may still have running.
+    warm: Option<Rig>,
+}
+
+enum Job {
+    Run(Planned),
+    /// Start the host for it.
+    WarmUp(Planned),
 }
 
 impl Lanes {
@@ -42,25 +52,31 @@ impl Lanes {
         first_host: Option<&'s HostVersion>,
         fresh_since: SystemTime,
     ) -> Lanes {
-        let (observed, observations) = mpsc::channel();
+        let (observed, traces) = mpsc::channel();
         let worker = |index: usize| {
-            let ((trials, queue), switch, observed) =
-                (mpsc::channel::<Planned>(), Arc::<Switch>::default(), observed.clone());
+            let ((jobs, queue), switch, observed) = (mpsc::channel(), Arc::<Switch>::default(), observed.clone());
             let own_switch = switch.clone();
             scope.spawn(move || {
                 let mut lane = Lane::new(supplier, &own_switch);
                 // Every run has a plugin and a control. More lanes start when there is work for them.
                 let mut failure = first_host.filter(|_| index < 2).and_then(|host| lane.open_for(host).err());
-                for planned in queue {
+                for job in queue {
+                    let planned = match job {
+                        Job::Run(planned) => planned,
+                        Job::WarmUp(planned) => {
+                            lane.warm_up(&planned.trial);
+                            continue;
+                        }
+                    };
                     let early = failure.take().filter(|_| Some(&planned.trial.host) == first_host);
                     let observe = || reuse::observe(&mut lane, supplier, &planned, fresh_since);
                     let _ = observed.send((index, early.map_or_else(observe, Err)));
                 }
                 let _ = lane.release();
             });
-            Worker { trials, switch, host: first_host.cloned(), running: None }
+            Worker { jobs, switch, host: first_host.cloned(), running: None, warm: None }
         };
-        Lanes { workers: (0..count).map(worker).collect(), observations }
+        Lanes { workers: (0..count).map(worker).collect(), traces }
     }
 
     pub fn run(
@@ -76,7 +92,7 @@ impl Lanes {
         let mut unavailable: HashMap<HostVersion, String> = HashMap::new();
         loop {
             crate::interrupt::check()?;
-            let Standing { wanted: mut waiting, found } = judge.standing(work);
+            let Standing { wanted: mut waiting, possible, found } = judge.standing(work);
             if waiting.is_empty() {
                 return Ok(());
             }
@@ -89,7 +105,11 @@ impl Lanes {
                 Some((planned, cause)) => (planned, Instant::now(), Err(cause)),
                 None => {
                     self.assign(waiting, progress)?;
-                    let (index, outcome) = self.observations.recv()?;
+                    possible
+                        .filter(|replay| !unavailable.contains_key(&replay.trial.host))
+                        .into_iter()
+                        .try_for_each(|replay| self.warm_up(replay))?;
+                    let (index, outcome) = self.traces.recv()?;
                     let (planned, since, task) = self.workers[index].running.take().expect("it was running");
                     task.end();
                     (planned, since, outcome.map_err(|error| crate::text::mask_credentials(&format!("{error:#}"))))
@@ -97,7 +117,7 @@ impl Lanes {
             };
             let mut seen = outcome.unwrap_or_else(|cause| {
                 let cause = unavailable.entry(planned.trial.host.clone()).or_insert(cause);
-                Observation { not_started: Some(cause.clone()), ..Observation::default() }
+                Trace::not_started_because(cause.clone())
             });
             let log = keep_log(&planned, &mut seen, run_dir)?;
             let (start_ms, duration_ms) = ((since - started).as_millis() as u64, since.elapsed().as_millis() as u64);
@@ -106,14 +126,41 @@ impl Lanes {
     }
 
     fn assign(&mut self, mut waiting: IndexMap<String, Planned>, progress: &Progress) -> Result<()> {
-        for worker in self.workers.iter_mut().filter(|it| it.running.is_none()) {
-            // Changing the host costs a sandbox start.
-            let position = waiting.values().position(|it| Some(&it.trial.host) == worker.host.as_ref()).unwrap_or(0);
-            let Some((_, planned)) = waiting.shift_remove_index(position) else { break };
-            worker.trials.send(planned.clone())?;
-            worker.host = Some(planned.trial.host.clone());
+        // Those with a host running choose first.
+        for worker in self
+            .workers
+            .iter_mut()
+            .filter(|worker| worker.running.is_none())
+            .sorted_by_key(|worker| worker.warm.is_none())
+        {
+            let on_warm_host = worker
+                .warm
+                .as_ref()
+                .and_then(|warm| waiting.values().position(|planned| warm.can_hand_over_to(&planned.trial.rig())));
+            // Another version costs a sandbox start.
+            let of_same_version =
+                || waiting.values().position(|planned| Some(&planned.trial.host) == worker.host.as_ref());
+            let Some((_, planned)) = waiting.shift_remove_index(on_warm_host.or_else(of_same_version).unwrap_or(0))
+            else {
+                break;
+            };
+            worker.jobs.send(Job::Run(planned.clone()))?;
+            (worker.host, worker.warm) =
+                (Some(planned.trial.host.clone()), Some(planned.trial.rig()).filter(|rig| rig.stays_warm));
             let task = progress.begin(format!("{} on {}", planned.label, planned.trial.host));
             worker.running = Some((planned, Instant::now(), task));
+        }
+        Ok(())
+    }
+
+    /// Has one idle sandbox start the stock host that a finding would need, while the first pass still runs.
+    fn warm_up(&mut self, replay: Planned) -> Result<()> {
+        let rig = replay.trial.rig();
+        let is_begun = self.workers.iter().flat_map(|worker| &worker.warm).any(|warm| !warm.tuned);
+        let idle = self.workers.iter_mut().find(|worker| worker.running.is_none() && worker.warm.is_none());
+        if let Some(worker) = idle.filter(|_| !is_begun && rig.can_hand_over_to(&rig)) {
+            (worker.host, worker.warm) = (Some(rig.host.clone()), Some(rig));
+            worker.jobs.send(Job::WarmUp(replay))?;
         }
         Ok(())
     }
@@ -121,28 +168,31 @@ impl Lanes {
 
 impl Drop for Lanes {
     fn drop(&mut self) {
-        self.workers.iter().filter(|it| it.running.is_some()).for_each(|it| it.switch.turn_off());
+        // A host that is still starting is not worth the wait.
+        let is_busy =
+            |worker: &&Worker| worker.running.is_some() || worker.warm.as_ref().is_some_and(|warm| !warm.tuned);
+        self.workers.iter().filter(is_busy).for_each(|worker| worker.switch.turn_off());
     }
 }
 
 /// Writes the log and the receipts, and leaves only the log's tail in memory.
-fn keep_log(planned: &Planned, seen: &mut Observation, run_dir: &Path) -> Result<String> {
+fn keep_log(planned: &Planned, seen: &mut Trace, run_dir: &Path) -> Result<String> {
     let label = crate::pattern!("[^A-Za-z0-9.]+").replace_all(&planned.label, "-");
     let stem = format!("logs/{}-{label:.80}-{}", planned.trial.host, &planned.key[..6]);
     std::fs::create_dir_all(run_dir.join("logs"))?;
     std::fs::write(
         run_dir.join(format!("{stem}.log")),
-        format!("{}{}", seen.log, seen.not_started.as_deref().unwrap_or_default()),
+        format!("{}{}", seen.story().log, seen.not_started().map_or("", String::as_str)),
     )?;
-    if !planned.trial.services.is_empty() && !seen.steps.is_empty() {
-        let receipts: Vec<_> = seen.steps.iter_mut().map(|step| std::mem::take(&mut step.receipts)).collect();
+    if !planned.trial.services.is_empty() && seen.steps().next().is_some() {
+        let receipts: Vec<_> = seen.steps().map(|step| &step.receipts).collect();
         std::fs::write(run_dir.join(format!("{stem}.receipts.json")), serde_json::to_vec_pretty(&receipts)?)?;
     }
-    seen.log = crate::text::last_lines(&seen.log, 30);
+    *seen.log_mut() = crate::text::last_lines(&seen.story().log, 30);
     if tracing::enabled!(tracing::Level::DEBUG) {
         std::fs::write(
-            run_dir.join(format!("{stem}.observation.json")),
-            serde_json::to_vec(&(&planned.label, &planned.trial, &seen))?,
+            run_dir.join(format!("{stem}.trace.json")),
+            serde_json::to_vec(&(&planned.label, &planned.trial, seen.story()))?,
         )?;
     }
     Ok(format!("{stem}.log"))

@@ -63,8 +63,7 @@ impl SandboxSupplier<'_> {
                 return Some(Coverage::new(plugin.to_owned(), Vec::new(), vec![whole]));
             }
         };
-        let hits: BTreeSet<u32> =
-            trials.filter_map(|trial| trial.seen.inside.hits.get(&index.global)).flatten().copied().collect();
+        let hits: BTreeSet<u32> = trials.flat_map(|trial| trial.seen.covered(&index.global)).collect();
         let folder =
             self.staged(plugin).map(|(_, staged)| staged.tree.root.join(&staged.plugin.folder)).unwrap_or_default();
         let repository = folder.ancestors().find(|it| it.is_absolute() && it.join(".git").exists());

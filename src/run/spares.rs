@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::protocol::Request;
+use crate::protocol::message::Request;
 use crate::sandbox::Link;
 
 /// Two hosts in the most sandboxes that run by default. Older ones are of hosts or limits that have since changed.

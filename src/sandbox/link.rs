@@ -12,7 +12,8 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::limits::Limits;
 use crate::interrupt::Supervised;
-use crate::protocol::{Reply, Request, Script, ScriptResult, wire};
+use crate::protocol::message::{Reply, Request};
+use crate::protocol::{Script, ScriptResult, wire};
 use crate::text;
 
 /// For any request that has no deadline of its own.

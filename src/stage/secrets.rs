@@ -195,6 +195,6 @@ mod tests {
         assert!(embedded("a.js", &token("q8Zt3Lw0Xr7Kd2Vn9Bs4Hy6Jc1Mf5Pg8Ua3E")).is_some());
         assert!(embedded("a.js", &token("abcdefghijklmnopqrstuvwxyz0123456789")).is_none());
         assert!(embedded("a.js", &token(&"x".repeat(36))).is_none());
-        assert!(embedded("a.js", crate::protocol::trial::SAMPLE_SECRET).is_none());
+        assert!(embedded("a.js", crate::protocol::samples::SAMPLE_SECRET).is_none());
     }
 }

@@ -8,9 +8,9 @@ use super::declarations::Declarations;
 use crate::host::Generation;
 use crate::judge::Finished;
 use crate::manifest::HostRequest;
+use crate::programs::trial::Work;
 use crate::protocol::JsonObject;
 use crate::protocol::paths::SAMPLE;
-use crate::protocol::trial::Work;
 
 /// Of the calls that lead up to one that fails alone.
 const MOST_EARLIER_CALLS: usize = 8;
@@ -74,13 +74,13 @@ pub struct Lessons {
 impl Lessons {
     pub fn note(&mut self, Finished { planned, seen, .. }: &Finished) {
         if planned.is_control() {
-            self.dialled_by_host.extend(seen.destinations.iter().cloned());
+            self.dialled_by_host.extend(seen.destinations().cloned());
         }
         let Some(visit) = seen.visits.first().filter(|_| planned.trial.work == Work::Visits && !planned.is_control())
         else {
             return;
         };
-        self.dialled.extend(seen.destinations.iter().cloned());
+        self.dialled.extend(seen.destinations().cloned());
         let mut actions = Vec::new();
         for call in visit.own_calls().filter(|call| call.attempt.ending.is_done()) {
             let input = call.input.as_object().cloned().unwrap_or_default();

@@ -15,7 +15,7 @@ use crate::host::{Generation, HostVersion};
 use crate::judge::Finished;
 use crate::manifest::{HostRequest, Manifest};
 use crate::plan::selection::{Filters, Selection};
-use crate::protocol::trial::Work;
+
 use crate::report::{Report, Status, Verdict};
 use crate::run::progress::Progress;
 use crate::run::{Engine, Run};
@@ -215,11 +215,11 @@ impl Starter<'_> {
         let mut said: BTreeMap<usize, Vec<String>> = BTreeMap::new();
         let report =
             execute(&manifest, &manifest.hosts, suite, self.engine, &mut |Finished { planned, seen, .. }| {
-                let Work::Scenario { steps, .. } = &planned.trial.work else { return };
+                let Some(steps) = planned.trial.scenario().map(|plan| &plan.steps) else { return };
                 let is_untouched = planned.trial.plugins().all(|plugin| !plugin.probed);
                 for scenario in manifest.scenarios.iter().filter(|scenario| is_untouched && scenario.steps == *steps) {
                     let Some(index) = candidate(&scenario.name, planned.trial.host.generation()) else { continue };
-                    let last = seen.steps.get(steps.len() - 1);
+                    let last = seen.steps().nth(steps.len() - 1);
                     said.entry(index).or_default().extend(last.and_then(|step| step.said.clone()));
                 }
             })?;

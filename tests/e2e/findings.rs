@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use itertools::Itertools;
-use lab_ci::checks::registry;
+use lab_ci::checks::{Family, Occasion, registry};
 use lab_ci::report::{Report, Status, markdown};
 use serde_json::json;
 
@@ -73,7 +73,8 @@ fn cleanly_passed(report: &Report) -> BTreeSet<&str> {
 fn long_on_v2() {
     let ran = run("v2");
     let passed = cleanly_passed(ran.report());
-    let ids = registry::PACKAGE.iter().map(|it| it.about.id).chain(registry::TRIAL.iter().map(|it| it.about.id));
+    let of_exercise = registry::of_traces().filter(|check| check.holds_in(Occasion::Exercise));
+    let ids = registry::of_packages().map(|check| check.about.id).chain(of_exercise.map(|check| check.about.id));
     let rows = table();
     let is_of_another_run =
         |id: &str| rows.iter().any(|row| row.check == id && row.runs.iter().any(|run| run.starts_with("use-")));
@@ -91,11 +92,9 @@ fn long_on_v2() {
     assert_eq!(hooks.detail, Some(json!("7 calls")), "the lab's five, and the plugin's own twice");
     assert!(innocent.state.iter().any(|it| it == "~/.local/share/innocent.json"));
     assert!(innocent.hooks.iter().map(|it| (it.name.as_str(), it.fired)).eq([("session.prompt", true)]));
-    assert!(
-        ["asks_a_person: still waiting", "exits: the manifest skips it", "a timer of 3600 s"]
-            .iter()
-            .all(|it| innocent.not_exercised.concat().contains(it))
-    );
+    for gap in ["asks_a_person: still waiting", "exits: the manifest skips it", "a timer of 600 s"] {
+        assert!(innocent.not_exercised.concat().contains(gap), "{gap} is not in {:?}", innocent.not_exercised);
+    }
     let (_, crash) = ran
         .report()
         .facts
@@ -281,7 +280,18 @@ fn in_the_terminal_on_v2() {
 #[test]
 #[ignore = "slow"]
 fn in_the_terminal_on_v1() {
-    run("terminal-v1").says("opencode crashed");
+    let ran = run("terminal-v1");
+    let findings = ran.report().facts.results().filter_map(|(_, result)| Some((&result.check, result.failure()?)));
+    let on_error_page = findings.filter(|(_, finding)| {
+        finding.screen.as_ref().is_some_and(|screen| screen.text().contains("opencode crashed"))
+    });
+    let on_error_page = on_error_page.collect_vec();
+    assert!(!on_error_page.is_empty(), "{}", ran.text);
+    for (check, finding) in on_error_page {
+        assert!(check.starts_with("terminal."), "{check}");
+        assert!(finding.location.as_ref().is_some_and(|place| place.file.ends_with("tui.js")), "{finding:?}");
+        assert!(finding.transcript.iter().any(|line| line.text == "opens the terminal interface"), "{finding:?}");
+    }
 }
 
 #[test]
@@ -294,14 +304,17 @@ fn long_hangs_and_shared_keys_in_the_terminal() {
 #[ignore = "scripts/test-matrix runs it"]
 fn long_in_run_acp_and_node() {
     let ran = run("invocations-v1");
-    assert!(!ran.text.contains("at-once.txt"), "{}", ran.text);
+    let mut findings = ran.report().facts.results().filter_map(|(_, result)| result.finding.as_ref());
+    assert!(findings.all(|finding| !finding.message.contains("at-once.txt")), "{}", ran.text);
 }
 
 fn the_examples_pass_from_any_folder(sandbox: &'static str) {
     let ran = Lab::in_sandbox(sandbox).run(&["--examples"]).passes_cleanly();
     let passed = cleanly_passed(ran.report());
+    let families = [Family::Install, Family::LoadOrder, Family::FailureIsolation, Family::ConfigValidation];
     assert!(
-        lab_ci::checks::layout::ALL.iter().all(|it| passed.contains(it.id)) && passed.contains("runtime.no-collisions")
+        registry::all().filter(|about| families.contains(&about.family)).all(|about| passed.contains(about.id))
+            && passed.contains("runtime.no-collisions")
     );
     // One snapshot for both sandboxes, so their verdicts cannot differ.
     let verdicts = ran

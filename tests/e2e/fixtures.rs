@@ -145,7 +145,7 @@ impl Batch {
     }
 
     pub fn recording(&self) -> PathBuf {
-        repository(&format!("tests/fixtures/observations/{}.json.gz", self.name))
+        repository(&format!("tests/fixtures/traces/{}.json.zst", self.name))
     }
 
     #[track_caller]

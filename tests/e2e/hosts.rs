@@ -161,10 +161,20 @@ fn a_run_in_which_no_prompt_is_answered_is_never_a_pass() {
 
 #[test]
 fn a_path_in_an_error_is_never_opened() {
-    let lab = Lab::new();
-    let source =
-        setup("throw new Error(`bad\\n    at setup (${import.meta.dirname}//dev/zero:1)\\n    at //dev/zero:1`);");
+    let (lab, elsewhere) = (Lab::new(), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&elsewhere, "words that only this file has\n").unwrap();
+    // The first frames lead out of the package, and the last is true.
+    let frames = "at setup (${import.meta.dirname}/../../../../../..PATH:1)\\n at PATH:1";
+    let frames = frames.replace("PATH", elsewhere.path().to_str().unwrap());
+    let source = setup(&format!("throw new Error(`bad\\n {frames}`);"));
     let ran = lab.package(".", json!({}), &source).run(&["--tier", "smoke", "--opencode", "2.2.5"]).exits(1);
-    let places = ran.report().facts.results().filter_map(|(_, it)| it.finding.as_ref()?.location.as_ref());
-    assert!(places.into_iter().all(|place| place.file.ends_with("index.js")), "{}", ran.text);
+    let findings = ran.report().facts.results().filter_map(|(_, result)| result.finding.as_ref()).collect::<Vec<_>>();
+    let [finding] = findings[..] else { panic!("{}", ran.text) };
+    assert!(finding.location.as_ref().is_some_and(|place| place.file.ends_with("index.js")), "{}", ran.text);
+    assert!(
+        finding.excerpt.as_ref().is_some_and(|excerpt| excerpt.lines.concat().contains("throw new Error")),
+        "{}",
+        ran.text
+    );
+    assert!(!serde_json::to_string(ran.report()).unwrap().contains("words that only this file has"));
 }

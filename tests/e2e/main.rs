@@ -64,3 +64,4 @@ mod replay;
 mod scenarios;
 mod surfaces;
 mod targets;
+mod traces;

@@ -1,13 +1,13 @@
-//! The judge and the checks against observations that a real host gave, with no sandbox. `LAB_RECORD=1 cargo test --test
+//! The judge and the checks against traces that a real host gave, with no sandbox. `LAB_RECORD=1 cargo test --test
 //! e2e findings:: -- --include-ignored --skip docker` records them again.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+
 use std::path::Path;
 
 use flate2::Compression;
-use flate2::read::GzDecoder;
+
 use flate2::write::GzEncoder;
 use itertools::Itertools;
 use lab_ci::build::Built;
@@ -20,26 +20,28 @@ use lab_ci::manifest::{Manifest, Plugin, Source};
 use lab_ci::package_json::PackageJson;
 use lab_ci::plan::Planner;
 use lab_ci::plan::selection::{Filters, Selection};
-use lab_ci::protocol::observation::{ErrorKind, HostError, Observation, Stage};
-use lab_ci::protocol::trial::Trial;
+use lab_ci::programs::trial::Trial;
+use lab_ci::protocol::event::{ErrorKind, Event, HostError};
 use lab_ci::report::Suite;
 use lab_ci::stage::tarball::Tarball;
+use lab_ci::trace::Story;
+use lab_ci::trace::motive::{Motive, Stage, StepKind};
 
 use crate::fixtures::{Batch, RUNS};
 use crate::lab::Lab;
 
-/// These runs have no saved observations, so only their tests in the real host judge them.
+/// These runs have no saved traces, so only their tests in the real host judge them.
 const NOT_SAVED: [&str; 5] = ["verdicts-v2", "verdicts-v1", "use-v1", "terminal-hangs", "vendor-hangs"];
 
 /// By [`name_of`].
-type Recording = BTreeMap<String, Observation>;
+type Recording = BTreeMap<String, Story>;
 
 /// Unlike a trial's key, it stays the same when trials gain a field.
 fn name_of(label: &str, trial: &Trial) -> String {
     format!("{label} {:?}", trial.visits.iter().map(|visit| &visit.steps).collect_vec())
 }
 
-/// Adds the observations that a run with `-vv` left in its logs.
+/// Adds the traces that a run with `-vv` left in its logs.
 pub fn record(batch: &Batch, lab: &Lab) {
     if NOT_SAVED.contains(&batch.name) {
         return;
@@ -47,29 +49,30 @@ pub fn record(batch: &Batch, lab: &Lab) {
     let mut recording = if batch.recording().exists() { recording_of(batch) } else { Recording::new() };
     let is_whole = batch.rows.len() == Batch::named(batch.name).rows.len();
     for entry in walkdir::WalkDir::new(lab.path("reports/runs")).into_iter().flatten() {
-        if entry.path().to_string_lossy().ends_with(".observation.json") {
-            let (label, trial, seen): (String, Trial, Observation) =
+        if entry.path().to_string_lossy().ends_with(".trace.json") {
+            let (label, trial, seen): (String, Trial, Story) =
                 serde_json::from_slice(&fs::read(entry.path()).unwrap()).unwrap();
             let name = name_of(&label, &trial);
             // The control of one fixture did not look for the markers that the others declare.
             if is_whole || !label.starts_with("control") || !recording.contains_key(&name) {
-                recording.insert(name, Observation { log: String::new(), ..seen });
+                recording.insert(name, Story { log: String::new(), ..seen });
             }
         }
     }
-    let mut file = GzEncoder::new(File::create(batch.recording()).unwrap(), Compression::best());
-    file.write_all(&serde_json::to_vec(&recording).unwrap()).unwrap();
+    // Most of a trace is in every other, so the window must hold many.
+    let mut file = zstd::Encoder::new(File::create(batch.recording()).unwrap(), 9).unwrap();
+    file.long_distance_matching(true).and_then(|()| file.window_log(27)).unwrap();
+    std::io::copy(&mut serde_json::to_vec(&recording).unwrap().as_slice(), &mut file).unwrap();
     file.finish().unwrap();
 }
 
 fn recording_of(batch: &Batch) -> Recording {
-    let mut json = Vec::new();
-    GzDecoder::new(File::open(batch.recording()).unwrap()).read_to_end(&mut json).unwrap();
-    serde_json::from_slice(&json).expect("observations have changed; record them again")
+    let json = zstd::decode_all(File::open(batch.recording()).unwrap()).unwrap();
+    serde_json::from_slice(&json).expect("traces have changed; record them again")
 }
 
 /// A further try that was not recorded goes as the first did.
-fn recorded<'r>(recording: &'r Recording, label: &str, trial: &Trial) -> Option<&'r Observation> {
+fn recorded<'r>(recording: &'r Recording, label: &str, trial: &Trial) -> Option<&'r Story> {
     let first_try = label.split(", try ").next().unwrap();
     [label, first_try].into_iter().find_map(|label| recording.get(&name_of(label, trial)))
 }
@@ -107,12 +110,12 @@ fn replay(batch: &Batch, recording: &Recording) -> (Vec<Suite>, Vec<String>) {
         // A trial that is only likely to be needed may not have run.
         let known = wanted.iter().filter_map(|it| Some((it, recorded(recording, &it.label, &it.trial)?))).collect_vec();
         let first = name_of(&wanted[0].label, &wanted[0].trial);
-        assert!(!known.is_empty(), "{}: the judge asks for `{first}`; record the observations again", batch.name);
+        assert!(!known.is_empty(), "{}: the judge asks for `{first}`; record the traces again", batch.name);
         for (planned, seen) in known {
             asked.push(planned.label.clone());
             judge.accept(Finished {
                 planned: planned.clone(),
-                seen: seen.clone(),
+                seen: seen.clone().into(),
                 start_ms: 0,
                 duration_ms: 0,
                 log: String::new(),
@@ -137,7 +140,7 @@ fn replay(batch: &Batch, recording: &Recording) -> (Vec<Suite>, Vec<String>) {
 /// Without the fixtures whose verdict rests on a build.
 fn unbuilt(name: &'static str) -> Batch {
     let mut batch = Batch::named(name);
-    let is_of_packaging = |check: &str| registry::PACKAGE.iter().any(|it| it.about.id == check);
+    let is_of_packaging = |check: &str| registry::of_packages().any(|listed| listed.about.id == check);
     let built =
         batch.rows.iter().filter(|row| is_of_packaging(&row.check)).map(|row| row.fixture.clone()).collect_vec();
     let has_build = |fixture: &str| {
@@ -149,7 +152,7 @@ fn unbuilt(name: &'static str) -> Batch {
 }
 
 #[test]
-fn saved_observations_give_the_findings_of_the_table() {
+fn saved_traces_give_the_findings_of_the_table() {
     for name in RUNS.into_iter().filter(|name| !NOT_SAVED.contains(name)) {
         let batch = unbuilt(name);
         batch.assert_found(&replay(&batch, &recording_of(&batch)).0);
@@ -172,8 +175,17 @@ fn crashing_only_in_try(number: usize) -> (Batch, Recording) {
     let untouched = recording.keys().filter(|name| name.starts_with("tool-crashes, untuned")).cloned().collect_vec();
     for name in untouched {
         recording.insert(name.replacen(" [", &format!(", try {number} ["), 1), recording[&name].clone());
-        let calls = recording.get_mut(&name).unwrap().visits.iter_mut().flat_map(|visit| &mut visit.calls);
-        calls.filter(|call| !call.harmless).for_each(|call| call.attempt = Default::default());
+        let of_own_tools = recording
+            .get_mut(&name)
+            .unwrap()
+            .taken
+            .iter_mut()
+            .filter(|taken| taken.motive == Motive::Step(StepKind::OwnTools));
+        for event in of_own_tools.flat_map(|taken| &mut taken.during) {
+            if let Event::CallEnded { attempt, .. } = event {
+                *attempt = Default::default();
+            }
+        }
     }
     (batch, recording)
 }
@@ -199,7 +211,10 @@ fn a_turn_that_the_lab_ends_by_closing_its_project_is_no_finding() {
     // Worded unlike the record of the control's own aborted turn, which would excuse it.
     for (_, seen) in recording.iter_mut().filter(|(name, _)| name.starts_with("healthy-both-hosts")) {
         let (message, cause, subject) = ("process".to_owned(), "The operation was aborted".to_owned(), String::new());
-        seen.errors.push(HostError { stage: Stage::Cleanup, kind: ErrorKind::Error, message, cause, subject });
+        let closing = seen.taken.iter_mut().find(|taken| taken.stage == Stage::Cleanup);
+        if let Some(taken) = closing {
+            taken.during.push(Event::Error(HostError { kind: ErrorKind::Error, message, cause, subject }));
+        }
     }
     batch.assert_found(&replay(&batch, &recording).0);
 }

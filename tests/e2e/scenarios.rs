@@ -164,7 +164,7 @@ fn a_first_step_can_call_the_plugins_own_mcp_server() {
     let lab = Lab::new();
     let scenario = "scenarios: [{ name: pings, steps: [{ call: { tool: innocent_ping }, expect: { result: { contains: pong } } }] }]";
     lab.copy("tests/fixtures/defects/innocent", ".")
-        .manifest("", scenario)
+        .manifest("setupMarker: innocent up", scenario)
         .run(&SCENARIOS)
         .passes_cleanly()
         .passed("scenario.pings");

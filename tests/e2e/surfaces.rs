@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
 
-use lab_ci::checks::{invocations, terminal};
+use lab_ci::checks::{Family, registry};
 use lab_ci::report::Report;
 
 use crate::lab::{Lab, Ran, eventually};
@@ -23,14 +23,21 @@ fn long_a_healthy_plugin_passes_in_run_acp_and_node() {
     lab.copy("tests/fixtures/sets/surfaces/v1-run-loses-write-ok", ".").manifest("setupMarker: started", "");
     lab.write("index.js", format!("console.log('started');\n{}", lab.read("index.js")));
     let ran = lab.run(&["--opencode", "1.19.5"]).passes_cleanly();
-    invocations::ALL.iter().map(|about| about.id).fold(ran, Ran::passed);
+    registry::all()
+        .filter(|about| [Family::RunCommand, Family::Acp, Family::Desktop].contains(&about.family))
+        .map(|about| about.id)
+        .fold(ran, Ran::passed);
 }
 
 fn the_terminal_example_is_pictured_and_passes_the_gate(sandbox: &'static str) {
     let lab = Lab::in_sandbox(sandbox);
     let ran = lab.copy("examples/sidebar-pins", ".").run(&[]).passes_cleanly().passed("scenario.pins-a-note");
     let has_no_route = |id: &str| id == "terminal.routes-open";
-    let ran = terminal::ALL.iter().map(|check| check.about.id).filter(|id| !has_no_route(id)).fold(ran, Ran::passed);
+    let ran = registry::all()
+        .filter(|about| about.family == Family::Terminal)
+        .map(|about| about.id)
+        .filter(|id| !has_no_route(id))
+        .fold(ran, Ran::passed);
     let report = ran.report();
     for host in ["2.2.5", "1.19.5"] {
         assert!(shows(report, host, "session", "Pins (0)") && shows(report, host, "command pins.add", "Pin a note"));

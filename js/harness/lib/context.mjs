@@ -21,6 +21,7 @@ import { readFileSync } from "node:fs";
  * @property {string} name
  * @property {string} hostVersion
  * @property {boolean} isV1
+ * @property {string} agentUrl
  * @property {Record<string, string>} hostEnv
  * @property {string} defaultConfig
  * @property {Record<string, { plugins: string[], project: string }>} configs

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
-import { setTimeout as delay } from "node:timers/promises";
+import { askAgent } from "./agent.mjs";
 import { context } from "./context.mjs";
 import { LAB } from "./env.mjs";
 
@@ -68,8 +68,26 @@ export async function startServer(configName, { config, env, port = 0, readyTime
   const child = spawn("opencode", args, { cwd: dirs.project, env: environment, stdio: ["ignore", "pipe", "pipe"] });
   const exited = once(child, "exit");
   let log = "";
-  for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", (text) => (log += text));
-  const url = () => /server listening on (http:\S+)/.exec(log)?.[1];
+  /** @type {Promise<string>} */
+  const listening = new Promise((resolve) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.setEncoding("utf8").on("data", (text) => {
+        log += text;
+        const url = /server listening on (http:\S+)\s/.exec(log)?.[1];
+        if (url) resolve(url);
+      });
+    }
+  });
+  const password = environment.OPENCODE_SERVER_PASSWORD;
+  const deadline = setTimeout(() => child.kill("SIGKILL"), readyTimeoutMs);
+  const opened = listening.then((url) => askAgent({ do: "openProject", url, password, project: dirs.project, deadlineMs: readyTimeoutMs }));
+  const isReady = await Promise.race([opened.then(() => true), exited.then(() => false)]).catch(() => false);
+  clearTimeout(deadline);
+  if (!isReady) {
+    child.kill("SIGKILL");
+    throw new Error(`OpenCode was not ready within ${readyTimeoutMs} ms:\n${log.slice(-1000)}`);
+  }
+  const baseUrl = await listening;
 
   /**
    * @param {string} method
@@ -79,11 +97,11 @@ export async function startServer(configName, { config, env, port = 0, readyTime
    */
   async function api(method, path, body) {
     const headers = {
-      authorization: `Basic ${btoa(`opencode:${environment.OPENCODE_SERVER_PASSWORD}`)}`,
+      authorization: `Basic ${btoa(`opencode:${password}`)}`,
       "content-type": "application/json",
       "x-opencode-directory": dirs.project,
     };
-    const response = await fetch(new URL(path, url()), { method, headers, body: JSON.stringify(body) });
+    const response = await fetch(new URL(path, baseUrl), { method, headers, body: JSON.stringify(body) });
     const text = await response.text();
     const isJson = text && response.headers.get("content-type")?.includes("json");
     return { status: response.status, ok: response.ok, json: isJson ? JSON.parse(text) : null, text };
@@ -97,13 +115,5 @@ export async function startServer(configName, { config, env, port = 0, readyTime
     return { code, signal };
   }
 
-  const isLoaded = async () => (context.isV1 ? (await api("GET", "/path")).ok : (await api("GET", "/api/plugin")).json?.data?.length > 0);
-  const deadline = setTimeout(() => child.kill("SIGKILL"), readyTimeoutMs);
-  while (!(url() && (await isLoaded().catch(() => false)))) {
-    if (child.exitCode !== null || child.signalCode) throw new Error(`OpenCode was not ready within ${readyTimeoutMs} ms:\n${log.slice(-1000)}`);
-    await delay(20);
-  }
-  clearTimeout(deadline);
-  const baseUrl = String(url());
   return { api, stop, dirs, configName, baseUrl, port: Number(new URL(baseUrl).port), env: environment, proc: child, readLog: () => log };
 }

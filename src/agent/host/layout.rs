@@ -4,14 +4,14 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 
-use super::{packages, projects, settings};
+use super::{fake_programs, packages, projects, settings};
 use crate::agent::{files, script};
 use crate::protocol::Variables;
 use crate::protocol::paths::{self, HOME, TRIAL};
-use crate::protocol::trial::Trial;
+use crate::protocol::rig::{Outside, Rig};
 
 static IN_HOST: Dir = include_dir!("$CARGO_MANIFEST_DIR/js/host");
 
@@ -19,12 +19,15 @@ static IN_HOST: Dir = include_dir!("$CARGO_MANIFEST_DIR/js/host");
 const DESKTOP: &str = "/lab/work/trial/desktop";
 const MODELS_FILE: &str = "/lab/work/trial/models.json";
 
-pub fn lay_out(trial: &Trial) -> Result<()> {
+pub fn lay_out(rig: &Rig) -> Result<()> {
     for file in IN_HOST.files() {
         files::write(Path::new(TRIAL).join("js").join(file.path()), file.contents())?;
     }
     files::write(MODELS_FILE, "{}")?;
-    if trial.has_stand_in() {
+    if rig.stays_warm {
+        files::write(format!("{TRIAL}/stays-warm"), "")?;
+    }
+    if rig.has_stand_in() {
         // A login opens the user's browser. The lab does the browser's part itself, so the program has only to be there.
         files::write(format!("{DESKTOP}/xdg-open"), "#!/bin/sh\n")?;
         std::fs::set_permissions(format!("{DESKTOP}/xdg-open"), Permissions::from_mode(0o755))?;
@@ -37,15 +40,24 @@ pub fn lay_out(trial: &Trial) -> Result<()> {
         std::fs::create_dir_all(folder)?;
     }
     // For every folder that a plugin may move a session to.
-    let global = settings::of_user(trial.host.generation(), trial.has_stand_in());
+    let global = settings::of_user(rig.host.generation(), rig.has_stand_in());
     files::write(format!("{HOME}/.config/opencode/opencode.json"), serde_json::to_string_pretty(&global)?)?;
-    projects::forestall_sdk_install(trial, &format!("{HOME}/.config/opencode"))?;
-    trial.plugins().try_for_each(|plugin| packages::provide_plugin(trial, plugin, None))?;
-    projects::lay_out(trial)
+    projects::forestall_sdk_install(rig, &format!("{HOME}/.config/opencode"))?;
+    rig.plugins().try_for_each(|plugin| packages::provide_plugin(rig, plugin, None))?;
+    projects::lay_out(rig)?;
+    projects::lay_out_start(rig)?;
+    for (path, content) in &rig.preparation.home {
+        let text = content.as_str().map_or_else(|| format!("{content:#}\n"), str::to_owned);
+        files::write(format!("{HOME}/{path}"), text).with_context(|| format!("cannot write ~/{path}"))?;
+    }
+    for (name, program) in &rig.preparation.programs {
+        fake_programs::install(name, program).with_context(|| format!("cannot make the program {name}"))?;
+    }
+    Ok(())
 }
 
 /// A user's own process has no `OPENCODE_` variables, so there are only those without which the host cannot work here.
-pub fn environment(trial: &Trial, password: &str) -> Variables {
+pub fn environment(rig: &Rig, password: &str) -> Variables {
     let in_home = |path: &str| format!("{HOME}/{path}");
     let mut env = script::base_env();
     let mut set =
@@ -68,7 +80,7 @@ pub fn environment(trial: &Trial, password: &str) -> Variables {
         ("npm_config_fetch_retries", "0"),
         ("NODE_OPTIONS", &format!("--require {TRIAL}/js/child.cjs")),
     ]);
-    if trial.tuned {
+    if rig.tuned {
         set(&[
             ("OPENCODE_MODELS_PATH", MODELS_FILE),
             ("OPENCODE_DISABLE_FREE_MODELS", "1"),
@@ -82,17 +94,19 @@ pub fn environment(trial: &Trial, password: &str) -> Variables {
             ("BUN_JSC_thresholdForJITAfterWarmUp", "3000"),
             ("BUN_JSC_thresholdForJITSoon", "1000"),
         ]);
-        // A trial is too short to need it, unless its length depends on the plugin.
-        if !trial.is_open_ended() {
+        if !rig.collects_garbage {
             set(&[("BUN_JSC_useGC", "0")]);
         }
     }
-    if trial.has_stand_in() {
+    if rig.has_stand_in() {
         env.insert("PATH".to_owned(), format!("{DESKTOP}:{}", env["PATH"]));
     }
-    if trial.needs_catalogue() {
+    if rig.outside == (Outside::StandIn { with_catalogue: true }) {
         env.remove("OPENCODE_MODELS_PATH");
     }
-    env.extend(trial.env.clone());
+    env.extend(rig.env.clone());
+    if !rig.preparation.programs.is_empty() {
+        env.entry("PATH".to_owned()).or_default().insert_str(0, &format!("{}:", fake_programs::search_folder()));
+    }
     env
 }

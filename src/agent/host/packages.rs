@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::agent::files;
 use crate::host::Generation;
 use crate::protocol::paths::{self, HOME, TRIAL};
-use crate::protocol::trial::{Depth, Entry, Neighbour, PluginEntry, Trial, Visit};
+use crate::protocol::rig::{Entry, Loading, Neighbour, PluginEntry, ProjectLayout, Rig};
 
 /// How the host's configuration names an entry, and where its code lies.
 pub struct Package {
@@ -36,14 +36,16 @@ impl Package {
         }
     }
 
-    /// With the key of its state in an observation.
-    pub fn of_entry(entry: &Entry, visit: &Visit, project: &str) -> (String, Package) {
+    /// With the key of its state.
+    pub fn of_entry(entry: &Entry, layout: &ProjectLayout, project: &str) -> (String, Package) {
         let neighbour = match entry {
             Entry::Plugin(plugin) if let Some(file) = &plugin.local_file => {
                 let folder = format!("{project}/.opencode/{file}");
                 return (plugin.name.clone(), Package { spec: format!("file://{folder}"), root: None, folder });
             }
-            Entry::Plugin(plugin) => return (plugin.name.clone(), Package::of_plugin(plugin, visit.recorded)),
+            Entry::Plugin(plugin) => {
+                return (plugin.name.clone(), Package::of_plugin(plugin, layout.loading != Loading::Plain));
+            }
             Entry::Broken(neighbour) => neighbour,
         };
         let name = neighbour.package();
@@ -64,9 +66,9 @@ impl Package {
     }
 
     /// Puts it where the host would have installed it, so that the host loads it by name with no request.
-    fn seed(&self, trial: &Trial) -> io::Result<()> {
+    fn seed(&self, rig: &Rig) -> io::Result<()> {
         let link =
-            Path::new(HOME).join(".cache/opencode").join(trial.host.facts().cache_folder.replace("{}", &self.spec));
+            Path::new(HOME).join(".cache/opencode").join(rig.host.facts().cache_folder.replace("{}", &self.spec));
         let Some(root) = self.root.as_ref().filter(|_| !link.exists()) else { return Ok(()) };
         std::fs::create_dir_all(link.parent().expect("it lies in the cache"))?;
         std::os::unix::fs::symlink(root, link)
@@ -74,62 +76,62 @@ impl Package {
 }
 
 /// The module that loads `plugin` through the recorder.
-pub fn recording_module(trial: &Trial, plugin: &PluginEntry, visit: &Visit) -> String {
-    let is_v1 = trial.host.generation() == Generation::V1;
+pub fn recording_module(rig: &Rig, plugin: &PluginEntry, layout: &ProjectLayout) -> String {
+    let is_v1 = rig.host.generation() == Generation::V1;
     let is_one_file = plugin.shim.is_some() || plugin.local_file.is_some();
     let import = match plugin.v1_path().filter(|_| is_v1 || is_one_file) {
         Some(path) => format!("import({})", json!(path)),
         None => format!("recorder.importPlugin({}, {})", json!(plugin.package), json!(paths::kept(&plugin.name))),
     };
     let module = format!("await recorder.importing(() => {import})");
-    let export = match visit.depth {
-        Depth::Survey => format!("default await recorder.survey({module}, {})", json!(plugin.v1_path())),
+    let export = match layout.loading {
+        Loading::Surveyed => format!("default await recorder.survey({module}, {})", json!(plugin.v1_path())),
         _ if is_v1 => format!("const then = recorder.v1({module})"),
         _ => format!("default recorder.v2({module})"),
     };
     format!("import * as recorder from '{TRIAL}/js/recorder.js';\nexport {export};\n")
 }
 
-/// `visit` is unset for the plugin as it is, which an extension module may load.
-pub fn provide_plugin(trial: &Trial, plugin: &PluginEntry, visit: Option<&Visit>) -> io::Result<()> {
-    let recorded = visit.filter(|visit| visit.recorded);
+/// `layout` is unset for the plugin as it is, which an extension module may load.
+pub fn provide_plugin(rig: &Rig, plugin: &PluginEntry, layout: Option<&ProjectLayout>) -> io::Result<()> {
+    let recorded = layout.filter(|layout| layout.loading != Loading::Plain);
     let package = Package::of_plugin(plugin, recorded.is_some());
-    if let Some(visit) = recorded {
-        package.write(&recording_module(trial, plugin, visit))?;
+    if let Some(layout) = recorded {
+        package.write(&recording_module(rig, plugin, layout))?;
     } else if let Some(file) = &plugin.shim {
         let file = json!(format!("{}/{file}", plugin.package_folder()));
         package.write(&format!(
             "import * as all from {file};\nexport * from {file};\nexport default all.default ?? Object.values(all)[0];\n"
         ))?;
     }
-    package.seed(trial)
+    package.seed(rig)
 }
 
 /// `position` is `first` or `last`.
-pub fn marker_module(trial: &Trial, position: &str) -> String {
-    let form = trial.host.facts().key;
-    let entries = Value::from_iter(trial.plugins().filter_map(PluginEntry::v1_path).unique());
+pub fn marker_module(rig: &Rig, position: &str) -> String {
+    let form = rig.host.facts().key;
+    let entries = Value::from_iter(rig.plugins().filter_map(PluginEntry::v1_path).unique());
     format!("import {{ {form} }} from '{TRIAL}/js/marker.js';\nexport default {form}('{position}', {entries});\n")
 }
 
 /// Gives its spec.
-pub fn provide_marker(trial: &Trial, position: &str) -> io::Result<String> {
+pub fn provide_marker(rig: &Rig, position: &str) -> io::Result<String> {
     let package = Package::generated(&format!("lab-ci-{position}"));
-    package.write(&marker_module(trial, position))?;
-    package.seed(trial).map(|()| package.spec)
+    package.write(&marker_module(rig, position))?;
+    package.seed(rig).map(|()| package.spec)
 }
 
 /// A package whose only entry is `./tui`. Gives its spec.
-pub fn provide_terminal_marker(trial: &Trial, position: &str, code: &str) -> io::Result<String> {
+pub fn provide_terminal_marker(rig: &Rig, position: &str, code: &str) -> io::Result<String> {
     let name = format!("lab-ci-terminal-{position}");
     let package = Package::generated(&name);
     let description = json!({ "name": name, "version": "1.0.0", "type": "module", "exports": { "./tui": "./tui.js" } });
     files::write(format!("{}/package.json", package.folder), description.to_string())?;
     files::write(format!("{}/tui.js", package.folder), code)?;
-    package.seed(trial).map(|()| package.spec)
+    package.seed(rig).map(|()| package.spec)
 }
 
-pub fn provide_neighbour(trial: &Trial, neighbour: Neighbour, package: &Package) -> io::Result<()> {
+pub fn provide_neighbour(rig: &Rig, neighbour: Neighbour, package: &Package) -> io::Result<()> {
     let name = Neighbour::NAME;
     match neighbour {
         Neighbour::Throws => package.write(&format!("const fail = async () => {{ throw new Error('{name}'); }};\nexport default {{ id: '{name}', setup: fail, server: fail }};\n"))?,
@@ -137,5 +139,5 @@ pub fn provide_neighbour(trial: &Trial, neighbour: Neighbour, package: &Package)
         Neighbour::MalformedPackage => files::write(format!("{}/package.json", package.folder), "{ \"name\": ")?,
         Neighbour::MissingFolder => {}
     }
-    package.seed(trial)
+    package.seed(rig)
 }

@@ -1,4 +1,4 @@
-//! Makes each visit's project: its files, its plugins and its settings.
+//! Makes each project: its files, its plugins and its settings.
 
 use std::io;
 use std::path::Path;
@@ -7,37 +7,34 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::packages::{self, Package};
-use super::settings::{ProjectSettings, USERS_OWN};
+use super::settings::ProjectSettings;
 use crate::agent::{files, script};
 use crate::protocol::JsonObject;
 use crate::protocol::paths::{self, HOME, SAMPLE, SAMPLE_FILE};
-use crate::protocol::trial::{Depth, Entry, Trial, Visit, Work};
+use crate::protocol::rig::{Entry, Loading, ProjectLayout, Rig};
+use crate::protocol::samples::USERS_OWN;
 use crate::text::shell_word;
 
-pub fn lay_out(trial: &Trial) -> Result<()> {
-    for (index, visit) in trial.visits.iter().enumerate() {
-        lay_out_project(trial, visit, &trial.project(index))?;
-    }
-    // A plugin that mistakes this folder for the project finds one there, and so gets a warning instead of a crash.
-    if start_folder(trial) == paths::START {
+pub fn lay_out(rig: &Rig) -> Result<()> {
+    rig.projects.iter().enumerate().try_for_each(|(index, layout)| lay_out_project(rig, layout, &rig.project(index)))
+}
+
+/// A plugin that mistakes this folder for the project finds one there, and so gets a warning instead of a crash.
+pub fn lay_out_start(rig: &Rig) -> Result<()> {
+    if !rig.starts_in_project {
         write_sample(paths::START)?;
         script::output("git init -q --template=", paths::START)?;
     }
     Ok(())
 }
 
-/// Scenarios and extension modules are written for a host that is started in their project.
-pub fn start_folder(trial: &Trial) -> String {
-    if trial.work == Work::Visits { paths::START.to_owned() } else { trial.project(0) }
-}
-
-pub fn write_sample(folder: &str) -> io::Result<()> {
+fn write_sample(folder: &str) -> io::Result<()> {
     files::write(format!("{folder}/{SAMPLE_FILE}"), format!("{SAMPLE}\n"))
 }
 
 /// Makes a folder of settings look as if V1 had installed its SDK there already.
-pub fn forestall_sdk_install(trial: &Trial, folder: &str) -> io::Result<()> {
-    let facts = trial.host.facts();
+pub fn forestall_sdk_install(rig: &Rig, folder: &str) -> io::Result<()> {
+    let facts = rig.host.facts();
     if !facts.installs_its_sdk || !Path::new(folder).is_dir() {
         return Ok(());
     }
@@ -46,31 +43,34 @@ pub fn forestall_sdk_install(trial: &Trial, folder: &str) -> io::Result<()> {
     files::write(format!("{folder}/package-lock.json"), lock.to_string())
 }
 
-fn lay_out_project(trial: &Trial, visit: &Visit, folder: &str) -> Result<()> {
-    let is_exercised = visit.depth == Depth::Full;
-    let (fixture, git, ask) = match &trial.work {
-        Work::Scenario { fixture, git, ask, .. } => (fixture.as_ref(), *git, ask.clone()),
-        _ => (None, !visit.lived_in, Vec::new()),
-    };
+fn lay_out_project(rig: &Rig, layout: &ProjectLayout, folder: &str) -> Result<()> {
+    let ProjectLayout { fixture, git, ask, is_exercised, is_lived_in, .. } = layout;
     match fixture {
         Some(fixture) => drop(script::output(&format!("cp -a {}/. .", shell_word(&fixture.path())), folder)?),
         None => write_sample(folder)?,
     }
-    let plugins = provide_plugins(trial, visit, folder)?;
-    let mut settings = visit.settings.clone();
-    let with_providers = trial.has_stand_in();
-    ProjectSettings { plugins, tuned: trial.tuned, with_providers, is_exercised, ask: &ask, lived_in: visit.lived_in }
-        .lay_over(trial.host.generation(), &mut settings);
+    let plugins = provide_plugins(rig, layout, folder)?;
+    let mut settings = layout.settings.clone();
+    let with_providers = rig.has_stand_in();
+    ProjectSettings {
+        plugins,
+        tuned: rig.tuned,
+        with_providers,
+        is_exercised: *is_exercised,
+        ask,
+        lived_in: *is_lived_in,
+    }
+    .lay_over(rig.host.generation(), &mut settings);
     let json = serde_json::to_string_pretty(&settings)?;
-    if visit.lived_in {
+    if layout.is_lived_in {
         files::write(format!("{folder}/opencode.jsonc"), json.replacen('{', "{\n  // My own settings.", 1))?;
         let skill = format!("---\nname: {USERS_OWN}\ndescription: The user's own skill.\n---\nSay hello.\n");
         files::write(format!("{folder}/.opencode/skills/{USERS_OWN}/SKILL.md"), skill)?;
     } else {
         files::write(format!("{folder}/opencode.json"), json)?;
     }
-    forestall_sdk_install(trial, &format!("{folder}/.opencode"))?;
-    if git {
+    forestall_sdk_install(rig, &format!("{folder}/.opencode"))?;
+    if *git {
         // The host tells projects apart by their first commit.
         script::output(
             "git init -q --template= && git add -A && git -c maintenance.auto=false commit -q -m \"$PWD\"",
@@ -81,14 +81,14 @@ fn lay_out_project(trial: &Trial, visit: &Visit, folder: &str) -> Result<()> {
 }
 
 /// Gives those that the settings must list, between the lab's two markers.
-fn provide_plugins(trial: &Trial, visit: &Visit, folder: &str) -> io::Result<Vec<(String, JsonObject)>> {
-    let marker = |position| packages::provide_marker(trial, position).map(|spec| (spec, JsonObject::new()));
+fn provide_plugins(rig: &Rig, layout: &ProjectLayout, folder: &str) -> io::Result<Vec<(String, JsonObject)>> {
+    let marker = |position| packages::provide_marker(rig, position).map(|spec| (spec, JsonObject::new()));
     let mut listed = vec![marker("first")?];
-    for entry in &visit.entries {
-        let (_, package) = Package::of_entry(entry, visit, folder);
+    for entry in &layout.entries {
+        let (_, package) = Package::of_entry(entry, layout, folder);
         match entry {
-            Entry::Plugin(plugin) if plugin.local_file.is_some() && visit.recorded => {
-                files::write(&package.folder, packages::recording_module(trial, plugin, visit))?;
+            Entry::Plugin(plugin) if plugin.local_file.is_some() && layout.loading != Loading::Plain => {
+                files::write(&package.folder, packages::recording_module(rig, plugin, layout))?;
             }
             // A link, so that its imports and dependencies are found where they were installed.
             Entry::Plugin(plugin) if let Some(file) = &plugin.local_file => {
@@ -97,29 +97,26 @@ fn provide_plugins(trial: &Trial, visit: &Visit, folder: &str) -> io::Result<Vec
                 std::os::unix::fs::symlink(format!("{}/{file}", plugin.package_folder()), &package.folder)?;
             }
             Entry::Plugin(plugin) => {
-                packages::provide_plugin(trial, plugin, Some(visit))?;
+                packages::provide_plugin(rig, plugin, Some(layout))?;
                 listed.push((package.spec, plugin.options.clone()));
             }
             Entry::Broken(neighbour) => {
-                packages::provide_neighbour(trial, *neighbour, &package)?;
+                packages::provide_neighbour(rig, *neighbour, &package)?;
                 listed.push((package.spec, JsonObject::new()));
             }
         }
     }
     let last = marker("last")?;
-    if visit.plugins().any(|plugin| plugin.local_file.is_some()) {
+    if layout.plugins().any(|plugin| plugin.local_file.is_some()) {
         // The host gives such files a place of their own in the order, so one marker must move to stay outside them.
-        if trial.host.facts().loads_files_first {
+        if rig.host.facts().loads_files_first {
             listed.remove(0);
-            files::write(
-                format!("{folder}/.opencode/plugin/!lab-ci-first.js"),
-                packages::marker_module(trial, "first"),
-            )?;
+            files::write(format!("{folder}/.opencode/plugin/!lab-ci-first.js"), packages::marker_module(rig, "first"))?;
         } else {
             let settings = json!({ "$schema": "https://opencode.ai/config.json", "plugin": [last.0] });
             files::write(format!("{HOME}/.opencode/opencode.json"), settings.to_string())?;
             files::write(format!("{HOME}/.opencode/.gitignore"), "")?;
-            forestall_sdk_install(trial, &format!("{HOME}/.opencode"))?;
+            forestall_sdk_install(rig, &format!("{HOME}/.opencode"))?;
         }
     }
     listed.push(last);

@@ -2,18 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::agent::mcp;
-use crate::agent::model::{self, CONTEXT_TOKENS, MODEL, OTHER_MODEL, PROVIDER};
-use crate::agent::watch::syscalls::HARMLESS_COMMAND;
+use crate::agent::{mcp, model};
 use crate::host::Generation;
 use crate::protocol::JsonObject;
+use crate::protocol::samples::{
+    CONTEXT_TOKENS, HARMLESS_COMMAND, MCP_SERVER, MODEL, OTHER_MODEL, PROVIDER, USERS_OWN, USERS_RULE,
+};
 
 /// The first marker's tool on V1.
 pub const BOUNDARY: &str = "lab_boundary";
-/// Of the user's own command, agent and skill in the lived-in project.
-pub const USERS_OWN: &str = "my-own";
-/// What the user's own permission rule there is about.
-pub const USERS_RULE: &str = "*.my-own";
 
 pub struct ProjectSettings<'a> {
     /// Each a spec and its options, in load order.
@@ -57,7 +54,7 @@ impl ProjectSettings<'_> {
             settings.entry("snapshot").or_insert(false.into());
         }
         if self.is_exercised {
-            table(settings, "mcp").insert(mcp::SERVER.to_owned(), mcp_server());
+            table(settings, "mcp").insert(MCP_SERVER.to_owned(), mcp_server());
         }
         if self.lived_in {
             table(settings, "command").insert(USERS_OWN.to_owned(), users_command());
@@ -88,7 +85,7 @@ impl ProjectSettings<'_> {
         }
         settings.insert("plugins".to_owned(), entries.into());
         if self.is_exercised {
-            table(table(settings, "mcp"), "servers").insert(mcp::SERVER.to_owned(), mcp_server());
+            table(table(settings, "mcp"), "servers").insert(MCP_SERVER.to_owned(), mcp_server());
         }
         let rule = |action: &str, resource: &str, effect: &str| json!({ "action": Generation::V2.name_of(action), "resource": resource, "effect": effect });
         let mut rules: Vec<Value> = self.ask.iter().map(|action| rule(action, "*", "ask")).collect();

@@ -1,4 +1,4 @@
-//! Lists a trial's terminal plugins in the interface's own settings, which are not those of the server.
+//! Lists a rig's terminal plugins in the interface's own settings, which are not those of the server.
 
 use std::io;
 
@@ -10,15 +10,15 @@ use crate::agent::files;
 use crate::host::Generation;
 use crate::protocol::JsonObject;
 use crate::protocol::paths::{self, HOME, TRIAL};
-use crate::protocol::trial::{Depth, PluginEntry, Trial};
+use crate::protocol::rig::{Loading, PluginEntry, Rig};
 
 /// With no plugin of the lab's, as a user has it.
-pub fn lay_out_plain(trial: &Trial) -> io::Result<()> {
-    write(trial, listed(trial)?)
+pub fn lay_out_plain(rig: &Rig) -> io::Result<()> {
+    write(rig, listed(rig)?)
 }
 
 /// Between the lab's two markers. A survey lists only those, and the first one imports the plugin.
-pub fn lay_out_watched(trial: &Trial) -> io::Result<()> {
+pub fn lay_out_watched(rig: &Rig) -> io::Result<()> {
     // The interface sends every script outside `node_modules` through Babel, which is slow and breaks CommonJS.
     let (scripts, installed) = (format!("{TRIAL}/js"), format!("{TRIAL}/node_modules"));
     std::fs::rename(&scripts, &installed)?;
@@ -29,7 +29,7 @@ pub fn lay_out_watched(trial: &Trial) -> io::Result<()> {
     files::write(format!("{HOME}/.local/state/opencode/{invitation}"), r#"{"dismissed":true}"#)?;
 
     let describe = |plugin: &PluginEntry| {
-        let specifier = match trial.host.generation() {
+        let specifier = match rig.host.generation() {
             Generation::V1 => {
                 plugin.v1_terminal_file.as_ref().map(|file| format!("{}/{file}", plugin.package_folder()))
             }
@@ -38,35 +38,35 @@ pub fn lay_out_watched(trial: &Trial) -> io::Result<()> {
         let root = paths::kept(&plugin.name);
         json!({ "name": plugin.name, "package": plugin.package, "root": root, "specifier": specifier, "themes": plugin.themes })
     };
-    let plugins = Value::from_iter(trial.terminal.iter().map(describe));
+    let plugins = Value::from_iter(rig.terminal.iter().flatten().map(describe));
     let marker = |position: &str, arguments: &str| {
         let code = format!(
             "import * as solid from 'solid-js';\n\
              import * as dialect from '{installed}/terminal-{}.js';\n\
              import * as marker from '{installed}/terminal-marker.js';\n\
              export default await marker.{position}({arguments});\n",
-            trial.host.facts().key
+            rig.host.facts().key
         );
-        packages::provide_terminal_marker(trial, position, &code).map(|spec| (spec, JsonObject::new()))
+        packages::provide_terminal_marker(rig, position, &code).map(|spec| (spec, JsonObject::new()))
     };
     let mut entries = vec![marker("first", &format!("dialect, solid, {plugins}"))?];
-    if trial.visits[0].depth != Depth::Survey {
-        entries.extend(listed(trial)?);
+    if rig.projects[0].loading != Loading::Surveyed {
+        entries.extend(listed(rig)?);
     }
     entries.push(marker("last", "dialect")?);
-    write(trial, entries)
+    write(rig, entries)
 }
 
-fn listed(trial: &Trial) -> io::Result<Vec<(String, JsonObject)>> {
+fn listed(rig: &Rig) -> io::Result<Vec<(String, JsonObject)>> {
     let provide = |plugin| {
-        packages::provide_plugin(trial, plugin, None)?;
+        packages::provide_plugin(rig, plugin, None)?;
         Ok((Package::of_plugin(plugin, false).spec, plugin.options.clone()))
     };
-    trial.terminal.iter().map(provide).try_collect()
+    rig.terminal.iter().flatten().map(provide).try_collect()
 }
 
-fn write(trial: &Trial, entries: Vec<(String, JsonObject)>) -> io::Result<()> {
-    let generation = trial.host.generation();
+fn write(rig: &Rig, entries: Vec<(String, JsonObject)>) -> io::Result<()> {
+    let generation = rig.host.generation();
     let entry = |(spec, options): (String, JsonObject)| match generation {
         _ if options.is_empty() => json!(spec),
         Generation::V1 => json!([spec, options]),

@@ -9,12 +9,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::program::Program;
-use crate::agent::processes::wait_for;
 use crate::agent::surroundings::Surroundings;
-use crate::protocol::observation::{Ending, Invocation, Stage, StrayText};
+use crate::protocol::ending::Ending;
+use crate::protocol::look::{Invoked, StrayText};
 use crate::protocol::paths;
-use crate::protocol::trial::SAMPLE_PROMPT;
+use crate::protocol::samples::SAMPLE_PROMPT;
 use crate::text::clip;
+use crate::waiting::wait_for;
 
 const MOST_STRAY_LINES: usize = 50;
 
@@ -31,24 +32,21 @@ struct Message {
     error: Option<Value>,
 }
 
-pub fn run(around: &Surroundings) -> Result<()> {
-    around.journal.lock().enter(Stage::Prompt);
+pub fn run(around: &Surroundings) -> Result<(Ending, Invoked)> {
     let mut program = Program::start(Command::new(paths::HOST_BINARY).arg("acp"), Stdio::piped(), around)?;
     let ending = exchange(&mut program, around).err().unwrap_or_default();
     let (messages, stray) = read(&program.stdout());
     let updates = messages.iter().map(|message| &message.params["update"]);
     let chunks = updates.filter(|update| update["sessionUpdate"] == "agent_message_chunk");
     let answer: String = chunks.filter_map(|chunk| chunk["content"]["text"].as_str()).collect();
-    drop(program);
-    around.journal.lock().seen.invocation = Some(Invocation { ending, answer: clip(&answer, 8000), stray });
-    Ok(())
+    Ok((ending, Invoked { answer: clip(&answer, 8000), stray }))
 }
 
 fn exchange(program: &mut Program, around: &Surroundings) -> Result<(), Ending> {
-    let timeouts = around.trial.timeouts;
+    let timeouts = around.rig.timeouts;
     let (opening, turn) = (timeouts.boot.duration() + timeouts.setup.duration(), timeouts.turn.duration());
     ask(program, "initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }), opening)?;
-    let session = ask(program, "session/new", json!({ "cwd": around.trial.project(0), "mcpServers": [] }), opening)?;
+    let session = ask(program, "session/new", json!({ "cwd": around.rig.project(0), "mcpServers": [] }), opening)?;
     let prompt = json!({ "sessionId": session["sessionId"], "prompt": [{ "type": "text", "text": SAMPLE_PROMPT }] });
     ask(program, "session/prompt", prompt, turn).map(drop)
 }

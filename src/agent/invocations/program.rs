@@ -5,28 +5,29 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::agent::journal::{Excerpt, Journal};
+use crate::agent::journal::Journal;
 use crate::agent::processes::{Spawned, describe_exit};
 use crate::agent::surroundings::Surroundings;
 use crate::agent::tap::Tap;
-use crate::protocol::observation::Ending;
+use crate::protocol::ending::Ending;
+use crate::stream_ends::StreamEnds;
 use crate::text;
 
 pub struct Program {
     pub child: Spawned,
-    stdout: Arc<Tap<Excerpt>>,
-    stderr: Arc<Tap<Excerpt>>,
+    stdout: Arc<Tap<StreamEnds>>,
+    stderr: Arc<Tap<StreamEnds>>,
     journal: Journal,
 }
 
 impl Program {
     pub fn start(command: &mut Command, stdin: Stdio, around: &Surroundings) -> io::Result<Program> {
         let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
-        command.current_dir(around.trial.project(0)).env_clear().envs(&around.env);
+        command.current_dir(around.rig.project(0)).env_clear().envs(&around.env);
         Ok(Program {
             child: Spawned::start(command.stdin(stdin).stdout(out).stderr(err))?,
-            stdout: Tap::open(stdout, Excerpt::default())?,
-            stderr: Tap::open(stderr, Excerpt::default())?,
+            stdout: Tap::open(stdout, StreamEnds::default())?,
+            stderr: Tap::open(stderr, StreamEnds::default())?,
             journal: around.journal.clone(),
         })
     }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::agent::processes::{listening_ports, wait_for};
+use crate::agent::processes::listening_ports;
 use crate::agent::web;
+use crate::waiting::wait_for;
 
 /// For the plugin to begin waiting, which it may do only when the host calls it back.
 const USERS_PACE: Duration = Duration::from_millis(150);

@@ -5,37 +5,15 @@ mod browser;
 mod v1;
 mod v2;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::made_up;
 use super::server::{Api, Host, HostResult};
 use crate::host::Generation;
-use crate::protocol::JsonObject;
+use crate::protocol::login::{Credential, ListedModel, LoginAction, Method, MethodKind, Paste};
 use crate::protocol::paths::SAMPLE;
+use crate::protocol::{JsonObject, made_up};
 use browser::Redirect;
-
-#[derive(Clone)]
-pub struct Method {
-    /// Its id or type on V2, and its label on V1.
-    pub name: String,
-    pub label: String,
-    pub index: usize,
-    pub kind: MethodKind,
-    /// To the questions that it asks first.
-    pub answers: JsonObject,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum MethodKind {
-    #[serde(alias = "api")]
-    Key,
-    OAuth,
-    Env,
-    #[serde(other)]
-    Other,
-}
 
 /// A login that waits for the user.
 #[derive(Deserialize)]
@@ -45,32 +23,6 @@ pub struct Started {
     url: String,
     #[serde(alias = "method")]
     mode: String,
-}
-
-/// As the host stores it.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Credential {
-    #[serde(rename = "type")]
-    kind: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub key: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub access: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub refresh: Option<String>,
-    /// In milliseconds since the epoch.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub expires: Option<serde_json::Number>,
-    #[serde(flatten)]
-    rest: JsonObject,
-}
-
-pub struct ListedModel {
-    pub provider: String,
-    pub id: String,
-    pub calls_tools: bool,
-    /// Its package has no address of its own, and nothing has given it one.
-    pub lacks_address: bool,
 }
 
 pub trait Logins: Sync {
@@ -87,8 +39,7 @@ pub trait Logins: Sync {
         code: Option<&str>,
     ) -> HostResult<()>;
     fn stored(&self, api: &Api, provider: &str) -> Option<Credential>;
-    /// Otherwise the project must be opened again after a login, as the terminal interface does.
-    fn applies_at_once(&self) -> bool;
+
     fn store(&self, api: &Api, provider: &str, credential: &Credential) -> HostResult<()>;
     fn forget(&self, api: &Api, provider: &str) -> HostResult<()>;
     /// Those that a login to `provider` serves.
@@ -102,17 +53,18 @@ pub fn of(generation: Generation) -> &'static dyn Logins {
     }
 }
 
-/// What a user may be told to paste after logging in.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Paste {
-    Code,
-    CodeAndState,
-    RedirectUrl,
-}
-
 impl dyn Logins {
+    pub fn act(&self, host: &Host, api: &Api, provider: &str, action: &LoginAction) -> HostResult<()> {
+        match action {
+            LoginAction::EnterKey { method, key } => self.enter_key(host, api, provider, method, key),
+            LoginAction::Authorize { method, code, paste } => self.authorize(api, provider, method, code, *paste),
+            LoginAction::Store(credential) => self.store(api, provider, credential),
+            LoginAction::LogOut => self.forget(api, provider),
+        }
+    }
+
     /// Starts an OAuth method, and does the user's part: pastes the code, or follows the redirect that carries it.
-    pub fn authorize(&self, api: &Api, provider: &str, method: &Method, code: &str, paste: Paste) -> HostResult<()> {
+    fn authorize(&self, api: &Api, provider: &str, method: &Method, code: &str, paste: Paste) -> HostResult<()> {
         let started = self.start(api, provider, method)?;
         let redirect = Redirect::after(&started.url, code);
         if started.mode == "code" {
@@ -127,30 +79,6 @@ impl dyn Logins {
             scope.spawn(|| redirect.follow(api.deadline));
             self.finish(api, provider, method, &started, None)
         })
-    }
-}
-
-impl Credential {
-    pub fn of_key(key: &str) -> Credential {
-        Credential { kind: "key".to_owned(), key: Some(key.to_owned()), ..Credential::default() }
-    }
-
-    /// `method` is the name of the method that refreshes it.
-    pub fn of_token(access: &str, refresh: &str, method: &str) -> Credential {
-        let expires = jiff::Timestamp::now().as_millisecond() + made_up::LIFETIME_SECONDS * 1000;
-        Credential {
-            kind: "oauth".to_owned(),
-            key: None,
-            access: Some(access.to_owned()),
-            refresh: Some(refresh.to_owned()),
-            expires: Some(expires.into()),
-            rest: JsonObject::from_iter([("methodID".to_owned(), method.into())]),
-        }
-    }
-
-    /// Not at 0, which some take for "never".
-    pub fn expired(&self) -> Credential {
-        Credential { expires: Some(1.into()), ..self.clone() }
     }
 }
 

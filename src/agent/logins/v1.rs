@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use super::{Credential, ListedMethod, ListedModel, Logins, Method, Started, needs_address, segment};
 use crate::agent::host::reports;
-use crate::agent::processes::wait_for;
 use crate::agent::server::{Api, Host, HostResult};
 use crate::agent::{files, json};
 use crate::protocol::JsonObject;
-use crate::protocol::observation::Ending;
+use crate::protocol::ending::Ending;
 use crate::protocol::paths::HOME;
+use crate::waiting::wait_for;
 
 pub struct V1;
 
@@ -97,10 +97,6 @@ impl Logins for V1 {
     fn stored(&self, _: &Api, provider: &str) -> Option<Credential> {
         let text = files::read_text(format!("{HOME}/.local/share/opencode/auth.json"), 1 << 20).ok()?;
         Credential::deserialize(json::parse::<JsonObject>(text.as_bytes()).ok()?.get(provider)?).ok()
-    }
-
-    fn applies_at_once(&self) -> bool {
-        false
     }
 
     fn store(&self, api: &Api, provider: &str, credential: &Credential) -> HostResult<()> {

@@ -5,9 +5,9 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Credential, ListedMethod, ListedModel, Logins, Method, Started, needs_address, segment};
-use crate::agent::processes::wait_for;
 use crate::agent::server::{Api, Host, HostResult, is_absent};
-use crate::protocol::observation::Ending;
+use crate::protocol::ending::Ending;
+use crate::waiting::wait_for;
 
 pub struct V2;
 
@@ -112,10 +112,6 @@ impl Logins for V2 {
 
     fn stored(&self, api: &Api, provider: &str) -> Option<Credential> {
         credentials(api, provider).ok()?.into_iter().find(|stored| stored.active).map(|stored| stored.value)
-    }
-
-    fn applies_at_once(&self) -> bool {
-        true
     }
 
     fn store(&self, api: &Api, provider: &str, credential: &Credential) -> HostResult<()> {

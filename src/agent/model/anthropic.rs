@@ -9,6 +9,7 @@ use super::{event_stream, refusal};
 use crate::agent::web::{self, Response};
 use crate::protocol::JsonObject;
 use crate::protocol::requests::Role;
+use crate::protocol::samples::MODEL;
 
 pub struct Anthropic;
 
@@ -124,7 +125,7 @@ impl WireFormat for Anthropic {
         let usage = json!({ "input_tokens": input_tokens, "output_tokens": 1 });
         let message = |content: Vec<&Value>, reason: Option<&str>| {
             json!({
-                "id": "msg_lab", "type": "message", "role": "assistant", "model": super::MODEL,
+                "id": "msg_lab", "type": "message", "role": "assistant", "model": MODEL,
                 "content": content, "stop_reason": reason, "stop_sequence": null, "usage": usage,
             })
         };

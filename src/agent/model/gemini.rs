@@ -10,6 +10,7 @@ use crate::agent::web::{self, Response};
 use crate::pattern;
 use crate::protocol::JsonObject;
 use crate::protocol::requests::Role;
+use crate::protocol::samples::MODEL;
 
 pub enum Gemini {
     Plain,
@@ -112,7 +113,7 @@ impl WireFormat for Gemini {
         let mut answer = json!({
             "candidates": [{ "index": 0, "content": { "role": "model", "parts": parts } }],
             "usageMetadata": { "promptTokenCount": input_tokens, "candidatesTokenCount": 1, "totalTokenCount": input_tokens + 1 },
-            "modelVersion": super::MODEL,
+            "modelVersion": MODEL,
         });
         if ends {
             answer["candidates"][0]["finishReason"] = "STOP".into();

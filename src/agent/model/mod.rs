@@ -4,7 +4,7 @@ mod anthropic;
 mod event_stream;
 mod gemini;
 mod heard;
-mod openai_chat;
+pub mod openai_chat;
 mod openai_responses;
 pub mod refusal;
 pub mod wire;
@@ -21,20 +21,16 @@ use tokio::sync::oneshot;
 use super::journal::Journal;
 use super::stream;
 use super::web::{self, Handler, Request, Response};
+use crate::protocol::JsonObject;
+use crate::protocol::event::{Event, Flow};
+use crate::protocol::message::Help;
 use crate::protocol::requests::Purpose;
-use crate::protocol::steps::MOST_NUDGES;
-use crate::protocol::trial::UNSCRIPTED;
-use crate::protocol::{Help, JsonObject};
+use crate::protocol::samples::{MOST_NUDGES, UNSCRIPTED};
 use heard::Heard;
 use wire::{ChatRequest, Label, ModelAnswer, Utterance, WireFormat};
 
 /// Below the ephemeral range, so no socket of the host's takes it.
 pub const ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 29400));
-pub const PROVIDER: &str = "labmock";
-pub const MODEL: &str = "mock-1";
-/// For a session whose user has chosen another model than the default.
-pub const OTHER_MODEL: &str = "mock-2";
-pub const CONTEXT_TOKENS: u64 = 1_000_000;
 
 static FORMATS: &[&dyn WireFormat] = &[
     &openai_chat::OpenAiChat,
@@ -52,6 +48,8 @@ pub struct Model {
     sessions: Mutex<HashMap<String, Conversation>>,
     /// A director that waits for any session but this one.
     for_other: Mutex<Option<(String, Director)>>,
+    /// Notes what the host has reported so far, so that a request follows what led to it.
+    pub catch_up: Mutex<Box<dyn Fn() + Send>>,
     journal: Journal,
     /// Pass every request to the real provider.
     online: bool,
@@ -68,7 +66,14 @@ struct Conversation {
 
 impl Model {
     pub fn new(journal: Journal, online: bool) -> Model {
-        Model { heard: Mutex::default(), sessions: Mutex::default(), for_other: Mutex::default(), journal, online }
+        Model {
+            heard: Mutex::default(),
+            sessions: Mutex::default(),
+            for_other: Mutex::default(),
+            catch_up: Mutex::new(Box::new(|| ())),
+            journal,
+            online,
+        }
     }
 
     pub fn direct(&self, session: &str, director: Director) {
@@ -98,15 +103,21 @@ impl Model {
         sessions.iter().any(|(id, conversation)| session.is_none_or(|it| it == id) && conversation.nudges > MOST_NUDGES)
     }
 
-    /// Answers a flooded session again. Gives how many requests have been recorded so far.
-    pub fn count_afresh(&self, session: &str) -> usize {
+    /// Answers a flooded session again.
+    pub fn count_afresh(&self, session: &str) {
         self.sessions.lock().unwrap().entry(session.to_owned()).or_default().nudges = 0;
-        self.heard.lock().unwrap().recorded.all.len()
+    }
+
+    /// For another program.
+    pub fn forget(&self) {
+        self.sessions.lock().unwrap().clear();
+        *self.heard.lock().unwrap() = Heard::default();
     }
 
     /// Records the request, and gives the answer of its session's script.
     pub async fn answer(&self, request: ChatRequest) -> ModelAnswer {
-        let ((say, said), stage) = (oneshot::channel(), self.journal.lock().stage.clone());
+        self.catch_up.lock().unwrap()();
+        let (say, said) = oneshot::channel();
         let unscripted = {
             let mut sessions = self.sessions.lock().unwrap();
             let is_turn = request.label.purpose == Purpose::Turn;
@@ -114,13 +125,14 @@ impl Model {
             let directed =
                 sessions.iter().find(|(_, conversation)| conversation.director.is_some()).map(|(id, _)| id.clone());
             let session = Some(request.label.session.clone()).filter(|id| !id.is_empty()).or(directed);
-            let conversation = sessions.entry(session.unwrap_or_default()).or_default();
+            let session = session.unwrap_or_default();
+            let conversation = sessions.entry(session.clone()).or_default();
             if is_turn && conversation.director.is_none() && !request.label.session.is_empty() {
                 let waiting = self.for_other.lock().unwrap().take_if(|(own, _)| *own != request.label.session);
                 conversation.director = waiting.map(|(_, director)| director);
             }
             let director = conversation.director.as_ref().filter(|_| is_turn);
-            self.heard.lock().unwrap().note(&request, stage, is_turn && director.is_none());
+            self.heard.lock().unwrap().note(&request, is_turn && director.is_none(), &self.journal);
             match director {
                 Some(director) => director(request, say),
                 None => {
@@ -130,7 +142,10 @@ impl Model {
             }
             match conversation.refusal {
                 // Leaving the request open is what ends the loop.
-                _ if is_turn && conversation.nudges > MOST_NUDGES => Utterance::Unfinished(String::new()),
+                _ if is_turn && conversation.nudges > MOST_NUDGES => {
+                    self.journal.note(Event::Flooded { session });
+                    Utterance::Unfinished(String::new())
+                }
                 Some(status) if is_turn => Utterance::Error(status),
                 _ => Utterance::Text(UNSCRIPTED.to_owned()),
             }
@@ -159,13 +174,13 @@ impl Handler for Model {
         let body = super::json::parse::<JsonObject>(request.body()).unwrap_or_default();
         let Some((chat, format)) = read(&request, &body) else { return web::response(404, "application/json", "{}") };
         let headers = request.headers().values().map(|value| String::from_utf8_lossy(value.as_bytes())).join("\n");
-        let chat = ChatRequest { is_for_lab: true, headers, ..chat };
+        let chat = ChatRequest { headers: Some(headers), ..chat };
         if !self.online {
             let streams = chat.streams;
             return format.write(self.answer(chat).await, streams);
         }
-        let stage = self.journal.lock().stage.clone();
-        self.heard.lock().unwrap().note(&chat, stage, false);
+
+        self.heard.lock().unwrap().note(&chat, false, &self.journal);
         match tokio::task::spawn_blocking(|| stream::ask(Help::Provider(body))).await.ok()? {
             Ok(reply) => web::response(reply.status, &reply.content_type, reply.body),
             Err(error) => {
@@ -175,7 +190,7 @@ impl Handler for Model {
     }
 
     fn missed(&self) {
-        self.heard.lock().unwrap().truncated = true;
+        self.journal.lock().overflow(Flow::Requests);
     }
 }
 

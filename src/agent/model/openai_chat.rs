@@ -9,6 +9,7 @@ use super::{event_stream, refusal};
 use crate::agent::web::{self, Response};
 use crate::protocol::JsonObject;
 use crate::protocol::requests::Role;
+use crate::protocol::samples::MODEL;
 
 pub struct OpenAiChat;
 
@@ -75,7 +76,7 @@ impl WireFormat for OpenAiChat {
 
     fn write(&self, ModelAnswer { utterance, input_tokens }: ModelAnswer, streams: bool) -> Option<Response> {
         let chunk = |key: &str, content: Value, reason: Option<&str>| {
-            let mut chunk = json!({ "id": "lab", "created": 0, "model": super::MODEL });
+            let mut chunk = json!({ "id": "lab", "created": 0, "model": MODEL });
             chunk["choices"] = json!([{ "index": 0, key: content, "finish_reason": reason }]);
             if reason.is_some() {
                 chunk["usage"] =

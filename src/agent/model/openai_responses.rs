@@ -9,6 +9,7 @@ use super::{event_stream, refusal};
 use crate::agent::web::{self, Response};
 use crate::protocol::JsonObject;
 use crate::protocol::requests::Role;
+use crate::protocol::samples::MODEL;
 
 pub struct OpenAiResponses;
 
@@ -81,7 +82,7 @@ impl WireFormat for OpenAiResponses {
             Utterance::Unfinished(text) => (vec![text_item(&text)], false),
             Utterance::Error(status) => return refusal::with_status(status),
         };
-        let response = |status: &str, output: Vec<&Value>| json!({ "id": "resp_lab", "object": "response", "created_at": 0, "model": super::MODEL, "status": status, "output": output });
+        let response = |status: &str, output: Vec<&Value>| json!({ "id": "resp_lab", "object": "response", "created_at": 0, "model": MODEL, "status": status, "output": output });
         let mut whole = response("completed", items.iter().map(|item| &item.whole).collect());
         whole["usage"] = json!({
             "input_tokens": input_tokens, "input_tokens_details": { "cached_tokens": 0 },

@@ -7,7 +7,7 @@ use base64::Engine;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::protocol::observation::Ending;
+use crate::protocol::ending::Ending;
 use crate::text;
 
 pub type HostResult<T> = Result<T, Ending>;
@@ -71,8 +71,8 @@ impl Api {
         request.call().map(drop).map_err(|error| self.broken(error))
     }
 
-    pub fn port_is_open(&self) -> bool {
-        std::net::TcpStream::connect(self.url.trim_start_matches("http://").trim_end_matches('/')).is_ok()
+    pub fn port(&self) -> Option<u16> {
+        url::Url::parse(&self.url).ok()?.port()
     }
 
     /// A body that goes on for as long as the host lives.

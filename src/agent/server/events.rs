@@ -1,6 +1,6 @@
 //! Follows the host's event stream: notes errors and disposals, and answers permission asks and questions.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::io::{BufRead, BufReader, Read};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -12,16 +12,13 @@ use serde_json::Value;
 use super::Dialect;
 use super::api::{Api, HostResult, error_message};
 use crate::agent::journal::Journal;
-use crate::agent::processes::wait_for;
 use crate::host::Generation;
-use crate::protocol::inside::{PLAIN_TURNS, Toast};
-use crate::protocol::observation::ErrorKind;
-use crate::protocol::scenario::PermissionAnswer;
+use crate::protocol::action::PermissionAnswer;
+use crate::protocol::event::{ErrorKind, Event};
+use crate::protocol::inside::Toast;
+use crate::text::clip;
 
 const LARGEST_EVENT: u64 = 4 << 20;
-const MOST_TOASTS: usize = 200;
-/// For a turn that a plugin has started to reach the model, on a busy machine too.
-const SLOWEST_TURN: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Events {
@@ -29,8 +26,8 @@ pub struct Events {
     pub answer: Mutex<Option<PermissionAnswer>>,
     /// For the next questions. Default: the first option.
     pub choices: Mutex<VecDeque<String>>,
-    /// Each ask's action and resources.
-    pub asked: Mutex<Vec<String>>,
+    /// By id, the project of each session that has been made and not deleted.
+    pub sessions: Mutex<BTreeMap<String, String>>,
     /// The folders of the projects that V1 has disposed.
     pub disposed: Mutex<Vec<String>>,
     /// How often V1 has announced that it will ask the model again.
@@ -50,7 +47,7 @@ impl Activity {
         self.busy.is_empty() && self.last_ended.is_none_or(|when| when.elapsed() >= span)
     }
 
-    fn note(&mut self, Event { kind, data, .. }: &Event) {
+    fn note(&mut self, HostEvent { kind, data, .. }: &HostEvent) {
         let is_busy = match kind.as_str() {
             "session.status" => data["status"]["type"] != "idle",
             "session.deleted" => false,
@@ -69,14 +66,27 @@ impl Activity {
 /// V1 wraps its events; V2 does not.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Event {
+struct HostEvent {
     #[serde(rename = "type")]
     kind: String,
     #[serde(alias = "properties")]
     data: Value,
     directory: Option<String>,
-    location: Option<Box<Event>>,
-    payload: Option<Box<Event>>,
+    location: Option<Box<HostEvent>>,
+    payload: Option<Box<HostEvent>>,
+}
+
+impl HostEvent {
+    fn session(&self) -> Option<&str> {
+        let of_info = self.data["info"]["id"].as_str().filter(|_| self.kind.starts_with("session."));
+        self.data["sessionID"].as_str().or(of_info)
+    }
+
+    fn note_in(&self, journal: &Journal) {
+        let mut record = journal.lock();
+        let data = if record.keeps_whole { self.data.clone() } else { Value::Null };
+        record.note(Event::Host { kind: clip(&self.kind, 200), session: self.session().map(|id| clip(id, 100)), data });
+    }
 }
 
 impl Events {
@@ -86,10 +96,10 @@ impl Events {
         std::thread::spawn(move || {
             let mut line = Vec::new();
             while let Ok(1..) = stream.by_ref().take(LARGEST_EVENT).read_until(b'\n', &mut line) {
-                if let Some(Ok(mut event)) = line.strip_prefix(b"data:").map(crate::agent::json::parse::<Event>) {
+                if let Some(Ok(mut event)) = line.strip_prefix(b"data:").map(crate::agent::json::parse::<HostEvent>) {
                     let folder = event.directory.take().or(event.location.take().and_then(|it| it.directory));
                     let event = event.payload.take().map_or(event, |it| *it);
-                    journal.lock().recent_events.push(&event.kind, &event.data, line.len());
+                    event.note_in(&journal);
                     shared.activity.lock().unwrap().note(&event);
                     shared.note(&event, &api.in_project(folder.unwrap_or_default()), dialect, &journal);
                 }
@@ -99,16 +109,22 @@ impl Events {
         Ok(events)
     }
 
-    /// Waits until no session has been in a turn for `span`, or until `is_enough`.
-    pub fn await_rest(&self, span: Duration, is_enough: impl Fn() -> bool) {
-        wait_for(SLOWEST_TURN, || (is_enough() || self.activity.lock().unwrap().has_rested_for(span)).then_some(()));
+    /// Whether no session has been in a turn for `span`.
+    pub fn has_rested_for(&self, span: Duration) -> bool {
+        self.activity.lock().unwrap().has_rested_for(span)
     }
 
     pub fn is_busy(&self, session: &str) -> bool {
         self.activity.lock().unwrap().busy.contains(session)
     }
 
-    fn note(&self, Event { kind, data, .. }: &Event, api: &Api, dialect: &dyn Dialect, journal: &Journal) {
+    fn note(
+        &self,
+        event @ HostEvent { kind, data, .. }: &HostEvent,
+        api: &Api,
+        dialect: &dyn Dialect,
+        journal: &Journal,
+    ) {
         let text = |key: &str| data[key].as_str().unwrap_or_default();
         match kind.as_str() {
             "permission.asked" => {
@@ -118,17 +134,16 @@ impl Events {
                     .filter_map(Value::as_array)
                     .flatten()
                     .filter_map(Value::as_str);
-                self.asked.lock().unwrap().push(resources.fold(action.to_owned(), |all, it| format!("{all} {it}")));
+                let what = resources.fold(action.to_owned(), |all, resource| format!("{all} {resource}"));
+                journal.note(Event::Asked { session: text("sessionID").to_owned(), what });
                 let answer = self.answer.lock().unwrap().unwrap_or(PermissionAnswer::Once);
                 let _ = dialect.answer_ask(api, text("sessionID"), text("id"), answer);
             }
-            Toast::EVENT => {
-                let record = &mut *journal.lock();
-                let is_in_plain_turn = record.stage.to_string() == PLAIN_TURNS;
-                if record.seen.inside.toasts.len() < MOST_TOASTS {
-                    record.seen.inside.toasts.push(Toast { is_in_plain_turn, ..Toast::of_event(data) });
-                }
+            Toast::EVENT => journal.note(Event::Toast(Toast::of_event(data))),
+            "session.created" => {
+                self.sessions.lock().unwrap().extend(event.session().map(|id| (id.to_owned(), api.folder.clone())))
             }
+            "session.deleted" => drop(self.sessions.lock().unwrap().remove(event.session().unwrap_or_default())),
             "session.status" if data["status"]["type"] == "retry" => drop(self.retries.fetch_add(1, Ordering::Relaxed)),
             "server.instance.disposed" => self.disposed.lock().unwrap().push(api.folder.clone()),
             // An abort is the lab's or a user's doing, not a fault.

@@ -7,16 +7,18 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::{Api, HostResult, error_message, url_path};
-use super::{Agent, Dialect, Host, Prompt, Speaker, Transcript, digests_by_name, rename_key, state_of_each};
+use super::{Dialect, History, Host, Prompt, digests_by_name, rename_key, state_of_each};
 use crate::agent::host::packages::Package;
 use crate::agent::host::settings::BOUNDARY;
-use crate::agent::model::{MODEL, PROVIDER};
-use crate::agent::processes::wait_for;
 use crate::host::Generation;
 use crate::protocol::JsonObject;
-use crate::protocol::observation::{Ending, HostError, Kind, PluginState, Registered, Stage, Tool};
-use crate::protocol::scenario::PermissionAnswer;
-use crate::protocol::trial::{Entry, Visit};
+use crate::protocol::action::{PermissionAnswer, Speaker};
+use crate::protocol::ending::Ending;
+use crate::protocol::event::HostError;
+use crate::protocol::registered::{Agent, Kind, PluginState, Registered, Tool};
+use crate::protocol::rig::{Entry, ProjectLayout};
+use crate::protocol::samples::{MODEL, PROVIDER};
+use crate::waiting::wait_for;
 
 pub struct V1;
 
@@ -52,10 +54,10 @@ struct State {
 }
 
 /// The errors since the latest project began to load.
-fn errors_of_this_visit(host: &Host) -> Vec<HostError> {
+fn errors_of_this_project(host: &Host) -> Vec<HostError> {
     host.catch_up();
     let record = host.journal.lock();
-    record.seen.errors[record.errors_before_setup..].to_vec()
+    record.errors[record.errors_before_setup..].to_vec()
 }
 
 impl Dialect for V1 {
@@ -81,8 +83,8 @@ impl Dialect for V1 {
         api.get::<IgnoredAny>("/path").map(drop)
     }
 
-    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> HostResult<BTreeMap<String, PluginState>> {
-        let errors = errors_of_this_visit(host);
+    fn states(&self, host: &Host, api: &Api, layout: &ProjectLayout) -> HostResult<BTreeMap<String, PluginState>> {
+        let errors = errors_of_this_project(host);
         let (modules, many_plugins) = host.reports(|reports| (reports.modules.clone(), reports.many_plugins.clone()));
         let state = |entry: &Entry, package: &Package| {
             // A plugin that is one file is named by its URL, and is evaluated where its link leads.
@@ -101,7 +103,7 @@ impl Dialect for V1 {
                 error => PluginState::Active { id: None, error },
             }
         };
-        Ok(state_of_each(api, visit, state))
+        Ok(state_of_each(api, layout, state))
     }
 
     fn tools(&self, _: &Host, api: &Api) -> HostResult<Registered> {
@@ -187,24 +189,24 @@ impl Dialect for V1 {
         api.send(&format!("/session/{session}/abort"), json!({}))
     }
 
-    fn transcript(&self, api: &Api, session: &str) -> HostResult<Transcript> {
-        let mut transcript = Transcript::default();
+    fn history(&self, api: &Api, session: &str) -> HostResult<History> {
+        let mut history = History::default();
         for Message { info, parts } in api.get::<Vec<Message>>(&format!("/session/{session}/message"))? {
-            transcript.error = error_message(&info.error);
+            history.error = error_message(&info.error);
             for Part { call_id, text, state } in parts {
                 let outcome = match state.status.as_str() {
                     "completed" => Ok(state.output.as_str().map_or_else(|| state.output.to_string(), str::to_owned)),
                     other => Err(error_message(&state.error).unwrap_or_else(|| format!("the call is still {other}"))),
                 };
-                transcript
+                history
                     .running
                     .extend(call_id.clone().filter(|_| !["completed", "error"].contains(&state.status.as_str())));
-                transcript.calls.extend(call_id.map(|id| (id, outcome)));
-                transcript.texts.extend(text.iter().map(|text| format!("{}: {text}", info.role)));
-                transcript.answer = text.filter(|_| info.role == "assistant").unwrap_or(transcript.answer);
+                history.calls.extend(call_id.map(|id| (id, outcome)));
+                history.texts.extend(text.iter().map(|text| format!("{}: {text}", info.role)));
+                history.answer = text.filter(|_| info.role == "assistant").unwrap_or(history.answer);
             }
         }
-        Ok(transcript)
+        Ok(history)
     }
 
     fn answer_ask(&self, api: &Api, _: &str, ask: &str, answer: PermissionAnswer) -> HostResult<()> {
@@ -248,8 +250,9 @@ impl Dialect for V1 {
         Ok(names)
     }
 
-    fn dispose(&self, host: &Host, api: &Api) -> HostResult<()> {
-        let errors_before = host.journal.lock().seen.errors.len();
+    fn dispose(&self, host: &Host, api: &Api) -> HostResult<bool> {
+        host.events.disposed.lock().unwrap().clear();
+        let errors_before = host.journal.lock().errors.len();
         // It answers at once, and tells of the end in an event.
         api.send("/instance/dispose", json!({}))?;
         let ended = || {
@@ -257,16 +260,14 @@ impl Dialect for V1 {
             if is_disposed {
                 Some(Ok(()))
             } else {
-                host.has_crashed(std::time::Duration::ZERO).then_some(Err(Ending::Cut))
+                host.has_ended(std::time::Duration::ZERO).then_some(Err(Ending::Cut))
             }
         };
         wait_for(api.deadline, ended).unwrap_or(Err(api.hung()))?;
         host.catch_up();
         let record = host.journal.lock();
-        let failure = record.seen.errors[errors_before..]
-            .iter()
-            .find(|it| it.stage == Stage::Cleanup && it.message.contains("dispose"));
-        failure.map_or(Ok(()), |it| Err(Ending::Failed(it.cause.clone())))
+        let failure = record.errors[errors_before..].iter().find(|it| it.message.contains("dispose"));
+        failure.map_or(Ok(true), |it| Err(Ending::Failed(it.cause.clone())))
     }
 
     fn translate(&self, tool: &str, mut input: Value) -> (String, Value) {

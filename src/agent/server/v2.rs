@@ -9,15 +9,16 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::{Api, HostResult, error_message, is_absent};
-use super::{Agent, Dialect, Host, Prompt, Speaker, Transcript, digests_by_name, rename_key, state_of_each};
+use super::{Dialect, History, Host, Prompt, digests_by_name, rename_key, state_of_each};
 use crate::agent::host::packages::Package;
-use crate::agent::processes::wait_for;
 use crate::host::Generation;
 use crate::protocol::JsonObject;
-use crate::protocol::observation::{Ending, Kind, PluginState, Registered};
+use crate::protocol::action::{PermissionAnswer, Speaker};
+use crate::protocol::ending::Ending;
 use crate::protocol::paths::SAMPLE;
-use crate::protocol::scenario::PermissionAnswer;
-use crate::protocol::trial::{Entry, Visit};
+use crate::protocol::registered::{Agent, Kind, PluginState, Registered};
+use crate::protocol::rig::{Entry, ProjectLayout};
+use crate::waiting::wait_for;
 
 pub struct V2;
 
@@ -139,10 +140,10 @@ impl Dialect for V2 {
         wait_for(api.deadline, listed).unwrap_or(Err(api.hung()))
     }
 
-    fn states(&self, host: &Host, api: &Api, visit: &Visit) -> HostResult<BTreeMap<String, PluginState>> {
+    fn states(&self, host: &Host, api: &Api, layout: &ProjectLayout) -> HostResult<BTreeMap<String, PluginState>> {
         let rows = api.get::<Data<Vec<PluginRow>>>("/api/plugin")?.data;
         host.catch_up();
-        let errors = host.journal.lock().seen.errors.clone();
+        let errors = host.journal.lock().errors.clone();
         let state = |_: &Entry, package: &Package| {
             let is_it = |row: &&PluginRow| {
                 row.source.target.as_ref() == Some(&package.spec)
@@ -175,7 +176,7 @@ impl Dialect for V2 {
             };
             PluginState::Failed { id: row.id.clone(), error }
         };
-        Ok(state_of_each(api, visit, state))
+        Ok(state_of_each(api, layout, state))
     }
 
     fn tools(&self, host: &Host, api: &Api) -> HostResult<Registered> {
@@ -277,29 +278,29 @@ impl Dialect for V2 {
         api.send(&format!("/api/session/{session}/interrupt"), json!({}))
     }
 
-    fn transcript(&self, api: &Api, session: &str) -> HostResult<Transcript> {
-        let mut transcript = Transcript::default();
+    fn history(&self, api: &Api, session: &str) -> HostResult<History> {
+        let mut history = History::default();
         let newest_first =
             api.get::<Data<Vec<Part>>>(&format!("/api/session/{session}/message?order=desc&limit=200"))?.data;
-        transcript.is_partial = newest_first.len() >= 200;
+        history.is_partial = newest_first.len() >= 200;
         for message in newest_first.into_iter().rev() {
             let parts = message.content.iter().filter(|part| part.state.is_none()).map(|part| &part.text);
             let texts = [&message.text].into_iter().chain(parts).filter(|text| !text.is_empty());
-            transcript.texts.extend(texts.map(|text| format!("{}: {text}", message.kind)));
+            history.texts.extend(texts.map(|text| format!("{}: {text}", message.kind)));
             let failure = || error_message(&message.error).unwrap_or_else(|| format!("the {} failed", message.kind));
             match message.kind.as_str() {
-                "user" => transcript.error = None,
+                "user" => history.error = None,
                 // A failed compaction is followed by a turn that succeeded.
-                "compaction" => transcript.error = (message.status == "failed").then(failure),
-                "assistant" if !message.error.is_null() => transcript.error = Some(failure()),
-                "idle" if message.outcome == "failed" && (transcript.error.is_none() || !message.error.is_null()) => {
-                    transcript.error = Some(failure())
+                "compaction" => history.error = (message.status == "failed").then(failure),
+                "assistant" if !message.error.is_null() => history.error = Some(failure()),
+                "idle" if message.outcome == "failed" && (history.error.is_none() || !message.error.is_null()) => {
+                    history.error = Some(failure())
                 }
                 _ => {}
             }
             for part in message.content {
                 let Some(state) = part.state else {
-                    transcript.answer = part.text;
+                    history.answer = part.text;
                     continue;
                 };
                 let text = state.content.iter().map(|it| &it.text).join("\n");
@@ -313,12 +314,12 @@ impl Dialect for V2 {
                     other => Err(error_message(&state.error).unwrap_or_else(|| format!("the call is still {other}"))),
                 };
                 if !["completed", "error"].contains(&state.status.as_str()) {
-                    transcript.running.push(part.id.clone());
+                    history.running.push(part.id.clone());
                 }
-                transcript.calls.insert(part.id, outcome);
+                history.calls.insert(part.id, outcome);
             }
         }
-        Ok(transcript)
+        Ok(history)
     }
 
     fn answer_ask(&self, api: &Api, session: &str, ask: &str, answer: PermissionAnswer) -> HostResult<()> {
@@ -353,10 +354,9 @@ impl Dialect for V2 {
         Ok(models.iter().map(|Listed { id, provider }| format!("{provider}/{id}")).collect())
     }
 
-    fn dispose(&self, _: &Host, api: &Api) -> HostResult<()> {
+    fn dispose(&self, _: &Host, api: &Api) -> HostResult<bool> {
         let disposed = api.call::<IgnoredAny>("DELETE", "/api/debug/location", None);
-        // Cleanups then run when the host is stopped.
-        if is_absent(&disposed) { Ok(()) } else { disposed.map(drop) }
+        if is_absent(&disposed) { Ok(false) } else { disposed.map(|_| true) }
     }
 
     fn translate(&self, tool: &str, input: Value) -> (String, Value) {

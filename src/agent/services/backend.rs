@@ -6,26 +6,29 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use crate::agent::journal::{Excerpt, Journal};
-use crate::agent::processes::{Spawned, describe_exit, wait_for};
+use crate::agent::journal::Journal;
+use crate::agent::processes::{Spawned, describe_exit};
 use crate::agent::tap::Tap;
 use crate::agent::{files, script, stream};
+use crate::protocol::message::Help;
+use crate::protocol::rig::Rig;
 use crate::protocol::service::{Service, ServiceAction};
-use crate::protocol::trial::Trial;
-use crate::protocol::{Help, Script, paths};
+use crate::protocol::{Script, paths};
+use crate::stream_ends::StreamEnds;
 use crate::text::{self, shell_word};
+use crate::waiting::wait_for;
 
 pub struct Backend<'a> {
     service: &'a Service,
     port: u16,
-    trial: &'a Trial,
+    rig: &'a Rig,
     journal: Journal,
-    process: Option<(Spawned, Arc<Tap<Excerpt>>)>,
+    process: Option<(Spawned, Arc<Tap<StreamEnds>>)>,
 }
 
 impl<'a> Backend<'a> {
-    pub fn new(service: &'a Service, port: u16, trial: &'a Trial, journal: Journal) -> Backend<'a> {
-        Backend { service, port, trial, journal, process: None }
+    pub fn new(service: &'a Service, port: u16, rig: &'a Rig, journal: Journal) -> Backend<'a> {
+        Backend { service, port, rig, journal, process: None }
     }
 
     pub fn process_group(&self) -> Option<i32> {
@@ -51,7 +54,7 @@ impl<'a> Backend<'a> {
         let root = format!("{}/services/{}", paths::TRIAL, self.service.name);
         if afresh {
             let _ = files::remove(Path::new(&root));
-            let repository = paths::kept(self.trial.repository.as_deref().unwrap_or_default());
+            let repository = paths::kept(self.rig.repository.as_deref().unwrap_or_default());
             script::output(&format!("mkdir home && cp -a {} repository", shell_word(&repository)), &root)?;
         }
         let mut env = script::base_env();
@@ -66,7 +69,7 @@ impl<'a> Backend<'a> {
             env,
             seconds: 0,
         })?;
-        self.process = Some((process, Tap::open(output, Excerpt::default())?));
+        self.process = Some((process, Tap::open(output, StreamEnds::default())?));
         Ok(())
     }
 
@@ -75,7 +78,7 @@ impl<'a> Backend<'a> {
     }
 
     fn await_ready(&mut self) -> Result<()> {
-        let (client, deadline) = (crate::http::client(Duration::from_secs(2)), self.trial.timeouts.service);
+        let (client, deadline) = (crate::http::client(Duration::from_secs(2)), self.rig.timeouts.service);
         let outcome = wait_for(deadline.duration(), || {
             let is_ready = match &self.service.ready {
                 Some(path) => client

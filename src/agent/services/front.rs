@@ -7,32 +7,27 @@ use http_body_util::{BodyExt, Either, Full, Limited};
 use hyper::header::{HeaderName, TRANSFER_ENCODING};
 use hyper_util::rt::TokioIo;
 
+use crate::agent::journal::Journal;
 use crate::agent::stand_in::StandIn;
 use crate::agent::web::{self, Handler, LARGEST_BODY, Request, Response};
-use crate::protocol::service::{self, Receipt, Receipts, Service, path_matches};
+use crate::protocol::event::{Event, Flow};
+use crate::protocol::service::{self, Receipt, Service, path_matches};
 use crate::text;
 
-const MOST_RECEIPTS: usize = 1000;
 const LARGEST_KEPT_BODY: usize = 256 << 10;
-const MOST_KEPT_BYTES: usize = 4 << 20;
 
 pub struct Front {
     service: Service,
     backend_port: Option<u16>,
-    receipts: Arc<Mutex<Receipts>>,
+    journal: Journal,
     stand_in: Arc<StandIn>,
     /// For each route, how often it has answered.
     served: Mutex<Vec<usize>>,
 }
 
 impl Front {
-    pub fn new(
-        service: Service,
-        backend_port: Option<u16>,
-        receipts: Arc<Mutex<Receipts>>,
-        stand_in: Arc<StandIn>,
-    ) -> Front {
-        Front { served: Mutex::new(vec![0; service.routes.len()]), service, backend_port, receipts, stand_in }
+    pub fn new(service: Service, backend_port: Option<u16>, journal: Journal, stand_in: Arc<StandIn>) -> Front {
+        Front { served: Mutex::new(vec![0; service.routes.len()]), service, backend_port, journal, stand_in }
     }
 
     pub fn rewind(&self) {
@@ -40,15 +35,8 @@ impl Front {
     }
 
     fn receipt(&self, request: &Request, unrouted: bool) {
-        let mut receipts = self.receipts.lock().unwrap();
-        if receipts.received.len() >= MOST_RECEIPTS
-            || receipts.received.iter().map(|it| it.body.len()).sum::<usize>() > MOST_KEPT_BYTES
-        {
-            receipts.truncated = true;
-            return;
-        }
         let body = request.body();
-        receipts.received.push(Receipt {
+        self.journal.note(Event::Received(Receipt {
             service: self.service.name.clone(),
             method: request.method().to_string(),
             path: text::clip(request.uri().path(), 2000),
@@ -62,7 +50,7 @@ impl Front {
             // A compressed body cannot be searched either.
             body_truncated: body.len() > LARGEST_KEPT_BODY || request.headers().contains_key("content-encoding"),
             unrouted,
-        });
+        }));
     }
 
     fn scripted(&self, request: &Request) -> Option<&service::Response> {
@@ -91,7 +79,7 @@ impl Handler for Front {
     }
 
     fn missed(&self) {
-        self.receipts.lock().unwrap().truncated = true;
+        self.journal.lock().overflow(Flow::Receipts);
     }
 }
 

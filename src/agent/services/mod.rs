@@ -6,7 +6,7 @@ mod front;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::task::JoinHandle;
@@ -16,8 +16,8 @@ use super::journal::Journal;
 use super::stand_in::StandIn;
 use super::web::Web;
 use crate::protocol::Variables;
-use crate::protocol::service::{Receipts, Service, ServiceAction};
-use crate::protocol::trial::Trial;
+use crate::protocol::rig::Rig;
+use crate::protocol::service::{Service, ServiceAction};
 use backend::Backend;
 use front::Front;
 
@@ -28,7 +28,6 @@ pub struct Services<'a> {
     web: &'a Web,
     pub tls: Option<TlsAcceptor>,
     all: Vec<Running<'a>>,
-    pub receipts: Arc<Mutex<Receipts>>,
 }
 
 struct Running<'a> {
@@ -43,15 +42,15 @@ struct Running<'a> {
 }
 
 impl<'a> Services<'a> {
-    pub fn start(trial: &'a Trial, web: &'a Web, journal: &Journal, stand_in: &Arc<StandIn>) -> Result<Services<'a>> {
-        let names: Vec<String> = trial.services.iter().flat_map(|service| service.hosts.clone()).collect();
-        let tls = if names.is_empty() && !trial.has_stand_in() { None } else { Some(authority::certify(names)?) };
-        let mut services = Services { web, tls, all: Vec::new(), receipts: Arc::default() };
-        for (index, declared) in (0u16..).zip(&trial.services) {
+    pub fn start(rig: &'a Rig, web: &'a Web, journal: &Journal, stand_in: &Arc<StandIn>) -> Result<Services<'a>> {
+        let names: Vec<String> = rig.services.iter().flat_map(|service| service.hosts.clone()).collect();
+        let tls = if names.is_empty() && !rig.has_stand_in() { None } else { Some(authority::certify(names)?) };
+        let mut services = Services { web, tls, all: Vec::new() };
+        for (index, declared) in (0u16..).zip(&rig.services) {
             let port = declared.port.unwrap_or(FIRST_BACKEND_PORT + index);
             // The control needs only the same environment.
             let has_backend =
-                (declared.command.is_some() || declared.image.is_some()) && trial.plugins().next().is_some();
+                (declared.command.is_some() || declared.image.is_some()) && rig.plugins().next().is_some();
             services.all.push(Running {
                 declared,
                 address: (Ipv4Addr::LOCALHOST, FIRST_FRONT_PORT + index).into(),
@@ -59,11 +58,11 @@ impl<'a> Services<'a> {
                 front: Arc::new(Front::new(
                     declared.clone(),
                     has_backend.then_some(port),
-                    services.receipts.clone(),
+                    journal.clone(),
                     stand_in.clone(),
                 )),
                 listeners: Vec::new(),
-                backend: has_backend.then(|| Backend::new(declared, port, trial, journal.clone())),
+                backend: has_backend.then(|| Backend::new(declared, port, rig, journal.clone())),
             });
             services.apply(&declared.name, ServiceAction::Reset)?;
         }
@@ -95,6 +94,11 @@ impl<'a> Services<'a> {
                 .collect::<Result<_>>()?;
         }
         Ok(())
+    }
+
+    pub fn reset(&mut self) -> Result<()> {
+        let names: Vec<&str> = self.all.iter().map(|service| service.declared.name.as_str()).collect();
+        names.into_iter().try_for_each(|name| self.apply(name, ServiceAction::Reset))
     }
 
     pub fn addresses(&self) -> BTreeMap<String, Ipv4Addr> {

@@ -5,39 +5,38 @@ mod model_list;
 mod oauth;
 mod trouble;
 
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
 
 use anyhow::Result;
 use hyper::header::{CONNECTION, HeaderValue};
 use tokio_rustls::TlsAcceptor;
 
 use super::journal::Journal;
+use super::json;
 use super::model::wire::{ChatRequest, Utterance, WireFormat};
 use super::model::{self, Model, refusal};
 use super::web::{self, Handler, Request, Response, Web};
-use super::{json, made_up};
-use crate::protocol::JsonObject;
+use crate::protocol::event::Event;
+use crate::protocol::samples::STAND_IN_ADDRESS;
 use crate::protocol::vendor::{ENDLESS_REQUESTS, Exchange, ReplyKind, Trouble};
+use crate::protocol::{JsonObject, made_up};
 use crate::text;
 use doors::Doors;
 pub use doors::OUTSIDE;
 
-/// For a provider that has no address of its own.
-pub const ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 29403));
 const MOST_EXCHANGES: usize = 2 * ENDLESS_REQUESTS;
 
 pub struct StandIn {
     model: Arc<Model>,
+    journal: Journal,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     outage: Option<Outage>,
-    exchanges: Vec<Exchange>,
-    latest: Option<Instant>,
+    /// Since the outage began or ended.
+    requests: usize,
 }
 
 pub struct Outage {
@@ -46,46 +45,39 @@ pub struct Outage {
 }
 
 impl StandIn {
-    pub fn new(model: Arc<Model>) -> Arc<StandIn> {
-        Arc::new(StandIn { model, state: Mutex::default() })
+    pub fn new(model: Arc<Model>, journal: Journal) -> Arc<StandIn> {
+        Arc::new(StandIn { model, journal, state: Mutex::default() })
     }
 
     /// From now on it answers wherever the host dials and nobody else listens.
-    pub fn listen_everywhere(self: &Arc<StandIn>, web: &Web, tls: TlsAcceptor, journal: &Journal) -> Result<()> {
-        web.listen(ADDRESS, None, self.clone())?;
+    pub fn listen_everywhere(self: &Arc<StandIn>, web: &Web, tls: TlsAcceptor) -> Result<()> {
+        web.listen(STAND_IN_ADDRESS, None, self.clone())?;
         let doors = Doors::open(web.runtime().clone(), tls, self.clone())?;
-        journal.lock().before_port_use = Some(Arc::new(move |usage, address| doors.before(usage, address)));
+        self.journal.lock().before_port_use = Some(Arc::new(move |usage, address| doors.before(usage, address)));
         Ok(())
     }
 
     pub fn suffer(&self, outage: Option<Outage>) {
-        self.state.lock().unwrap().outage = outage;
-    }
-
-    pub fn latest_request(&self) -> Option<Instant> {
-        self.state.lock().unwrap().latest
-    }
-
-    pub fn take_exchanges(&self) -> Vec<Exchange> {
-        std::mem::take(&mut self.state.lock().unwrap().exchanges)
+        *self.state.lock().unwrap() = State { outage, requests: 0 };
     }
 
     /// Notes the request, and gives the trouble that it meets in place of `reply`.
     fn note(&self, request: &Request, reply: ReplyKind) -> Option<Trouble> {
         let mut state = self.state.lock().unwrap();
         // An endless loop ends only when the vendor recovers.
-        let outage =
-            state.outage.as_ref().filter(|outage| !(outage.is_over)() && state.exchanges.len() < ENDLESS_REQUESTS);
+        let outage = state.outage.as_ref().filter(|outage| !(outage.is_over)() && state.requests < ENDLESS_REQUESTS);
         let trouble = outage.map(|outage| outage.trouble).filter(|_| reply != ReplyKind::NoPackage);
-        state.latest = Some(Instant::now());
-        if state.exchanges.len() < MOST_EXCHANGES {
-            state.exchanges.push(Exchange {
+        let mut record = self.journal.lock();
+        record.latest_vendor_request = Some(record.clock_ms());
+        if state.requests < MOST_EXCHANGES {
+            state.requests += 1;
+            record.note(Event::VendorAsked(Exchange {
                 method: text::clip(request.method().as_str(), 20),
                 host: text::clip(host_of(request), 200).to_lowercase(),
                 path: text::clip(request.uri().path(), 200),
                 reply: if trouble.is_some() { ReplyKind::Trouble } else { reply },
                 blank_credential: blank_credential(request),
-            });
+            }));
         }
         trouble
     }

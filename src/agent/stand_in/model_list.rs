@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::agent::model::CONTEXT_TOKENS;
 use crate::agent::web::Request;
 use crate::protocol::paths::SAMPLE;
+use crate::protocol::samples::CONTEXT_TOKENS;
 
 pub fn reply(request: &Request) -> Option<Value> {
     if request.method() != "GET" || !request.uri().path().trim_end_matches('/').ends_with("/models") {

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::agent::made_up;
 use crate::agent::web::Request;
 use crate::protocol::JsonObject;
+use crate::protocol::made_up;
 use crate::protocol::paths::SAMPLE;
 
 /// `None` unless the request has one of these shapes. `body` is empty unless it was JSON.

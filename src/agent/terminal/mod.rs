@@ -2,7 +2,6 @@
 
 mod emulator;
 mod record;
-pub mod tour;
 
 use std::io::{self, Write};
 use std::process::Command;
@@ -13,16 +12,19 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::host::reports;
-use super::processes::{Spawned, describe_exit, wait_for};
+use super::processes::{Spawned, describe_exit};
 use super::pty::Pty;
 use super::server::Host;
 use super::surroundings::Surroundings;
 use super::tap::Tap;
 use super::watch::syscalls;
 use crate::pattern;
+use crate::protocol::ending::Ending;
+use crate::protocol::event::Event;
 use crate::protocol::paths;
 use crate::protocol::screen::{Screen, Size};
-use crate::protocol::terminal::{Callback, CallbackKind, Mishap, TerminalSeen, Trouble};
+use crate::protocol::terminal::{Callback, CallbackKind, Mishap, Order, Showing, TerminalEvent, Trouble};
+use crate::waiting::wait_for;
 use emulator::Emulator;
 use record::Record;
 
@@ -30,28 +32,12 @@ use record::Record;
 const QUIET: Duration = Duration::from_millis(40);
 /// An animation is never quiet.
 const LONGEST_FRAME: Duration = Duration::from_millis(400);
-const MOST_SCREENS: usize = 24;
+
 /// V1 gives up on its plugins' cleanups after five seconds, and exits as if they had ended.
 const ABANDONED_CLEANUP: Duration = Duration::from_secs(5);
 
-/// The interface cannot be used further. Its record says why.
+/// The interface cannot be used further. An event says why.
 pub struct Stopped;
-
-/// What the lab's last plugin can do in the interface. Showing anything closes the dialogs first.
-#[derive(Clone, Copy)]
-pub enum Order<'a> {
-    Draw,
-    CloseDialogs,
-    ShowHome,
-    ShowSession(&'a str),
-    ShowRoute {
-        plugin_id: &'a str,
-        name: &'a str,
-    },
-    Run(&'a str),
-    /// Tell of second copies of the host's libraries.
-    Inspect,
-}
 
 pub struct Terminal {
     child: Spawned,
@@ -66,7 +52,7 @@ pub struct Terminal {
 impl Terminal {
     pub fn start(around: &Surroundings, host: &Host) -> io::Result<Terminal> {
         let mut command = Command::new(paths::HOST_BINARY);
-        command.args([around.trial.host.facts().attach_argument, host.url()]).current_dir(around.trial.project(0));
+        command.args([around.rig.host.facts().attach_argument, host.url()]).current_dir(around.rig.project(0));
         command.env_clear().envs(&around.env);
         // Drawing makes far more garbage than a server does.
         command.env_remove("BUN_JSC_useGC");
@@ -78,44 +64,48 @@ impl Terminal {
     /// Returns when every plugin has had its setup.
     pub fn await_ready(&mut self, host: &Host) -> Result<(), Stopped> {
         self.require(host, host.timeouts.boot.duration(), |terminal| {
-            terminal.seen().is_ready || !terminal.seen().parts.is_empty()
+            terminal.record.is_ready || terminal.record.has_begun
         })?;
-        self.require(host, host.timeouts.setup.duration(), |terminal| terminal.seen().is_ready)
-    }
-
-    pub fn seen(&self) -> &TerminalSeen {
-        &self.record.seen
+        self.require(host, host.timeouts.setup.duration(), |terminal| terminal.record.is_ready)
     }
 
     pub fn text(&self) -> String {
         self.emulator.caught_up().text()
     }
 
-    pub fn can_run(&self, command: &str) -> bool {
-        self.record.commands.contains_key(command)
+    pub fn showing(&self) -> Showing {
+        Showing { text: self.text(), commands: self.record.commands.clone(), open: self.record.open.clone() }
     }
 
-    /// Returns when the interface has carried the order out and drawn the result.
-    pub fn order(&mut self, host: &Host, order: Order) -> Result<(), Stopped> {
+    pub fn is_in_command(&self, name: &str) -> bool {
+        self.record.open.iter().any(|place| place.kind == CallbackKind::Command && place.name == name)
+    }
+
+    fn draw(&mut self, host: &Host) -> Result<(), Stopped> {
+        self.order(host, &Order::Draw, "")
+    }
+
+    /// `session` is the host's id of the one that is to be shown. Returns when the interface has carried the order out and drawn the result.
+    pub fn order(&mut self, host: &Host, order: &Order, session: &str) -> Result<(), Stopped> {
         // A trouble is pictured with the screen that it happened on.
         self.hear(host);
         if !self.record.unpictured.is_empty() && !matches!(order, Order::Draw) {
-            self.order(host, Order::Draw)?;
+            self.draw(host)?;
         }
-        let id = self.send(order);
+        let id = self.send(order, session);
         self.require(host, host.timeouts.turn.duration(), |terminal| terminal.record.obeyed == id)?;
-        self.picture_troubles();
+        self.picture_troubles(host, None);
         Ok(())
     }
 
-    fn send(&mut self, order: Order) -> u32 {
+    fn send(&mut self, order: &Order, session: &str) -> u32 {
         let (action, name, plugin_id) = match order {
             Order::Draw => ("draw", "", ""),
             Order::CloseDialogs => ("close", "", ""),
             Order::ShowHome => ("home", "", ""),
-            Order::ShowSession(id) => ("session", id, ""),
-            Order::ShowRoute { plugin_id, name } => ("route", name, plugin_id),
-            Order::Run(command) => ("run", command, ""),
+            Order::ShowSession(_) => ("session", session, ""),
+            Order::ShowRoute { plugin_id, name } => ("route", name.as_str(), plugin_id.as_str()),
+            Order::Run(command) => ("run", command.as_str(), ""),
             Order::Inspect => ("inspect", "", ""),
         };
         match order {
@@ -140,8 +130,8 @@ impl Terminal {
             left.is_empty()
         })?;
         // Keys and orders travel apart, so the first order may overtake them. A lone escape is also held back for a moment.
-        self.order(host, Order::Draw)?;
-        self.order(host, Order::Draw)
+        self.draw(host)?;
+        self.draw(host)
     }
 
     pub fn resize(&mut self, host: &Host, size: Size) -> Result<(), Stopped> {
@@ -150,9 +140,9 @@ impl Terminal {
         // The renderer waits to see whether the size changes again.
         let started = Instant::now();
         while self.record.size != Some(size) && started.elapsed() < host.timeouts.expect.duration() {
-            self.order(host, Order::Draw)?;
+            self.draw(host)?;
         }
-        self.order(host, Order::Draw)
+        self.draw(host)
     }
 
     /// Gives whether `is_met` came true in time.
@@ -178,8 +168,8 @@ impl Terminal {
         if self.wait(host, deadline, is_met)? {
             return Ok(());
         }
-        self.record.seen.dialling = host.journal.lock().dialled_within(deadline / 2);
-        Err(self.stop(Mishap::Hung(deadline.as_millis() as u64)))
+        let hung = host.attempt(Ending::Hung(deadline.as_millis() as u64), host.begin());
+        Err(self.stop(host, Mishap::Hung(deadline.as_millis() as u64), hung.dialling()))
     }
 
     /// Takes in all that has been told and drawn so far.
@@ -189,31 +179,31 @@ impl Terminal {
         match status {
             // A plugin may have a command that quits.
             Some(status) if status.success() && self.doing.starts_with("command ") => {
-                self.record.seen.has_quit = true;
+                host.journal.note(Event::Terminal(TerminalEvent::Quit));
                 Err(Stopped)
             }
-            Some(status) => Err(self.stop(Mishap::Ended(describe_exit(status)))),
+            Some(status) => Err(self.stop(host, Mishap::Ended(describe_exit(status)), None)),
             None if crash_message(&self.text()).is_some() => {
                 self.await_frame();
                 self.hear(host);
-                Err(self.stop(Mishap::Crashed(crash_message(&self.text()).unwrap_or_default())))
+                Err(self.stop(host, Mishap::Crashed(crash_message(&self.text()).unwrap_or_default()), None))
             }
             None => Ok(()),
         }
     }
 
-    fn hear(&mut self, host: &Host) {
-        for event in host.reports(|reports| std::mem::take(&mut reports.terminal)) {
-            self.record.note(event);
+    pub fn hear(&mut self, host: &Host) {
+        for report in host.reports(|reports| std::mem::take(&mut reports.terminal)) {
+            self.record.take_in(report, &host.journal);
         }
     }
 
-    fn stop(&mut self, mishap: Mishap) -> Stopped {
+    fn stop(&mut self, host: &Host, mishap: Mishap, dialling: Option<&String>) -> Stopped {
         // A command that waits for its user stays open, and has no part in what happens later.
         let is_current = |place: &&Callback| place.kind != CallbackKind::Command || place.to_string() == self.doing;
         let place = self.record.open.iter().rfind(is_current).cloned();
         self.record.trouble(place, mishap);
-        self.picture_troubles();
+        self.picture_troubles(host, dialling);
         Stopped
     }
 
@@ -226,28 +216,31 @@ impl Terminal {
         self.emulator.caught_up().screen(title)
     }
 
-    /// Keeps the screen for the report, unless it has the same one already.
-    pub fn picture(&mut self, title: &str) {
-        let (screen, screens) = (self.screen(title), &mut self.record.seen.screens);
-        if screens.len() < MOST_SCREENS && screens.iter().all(|known| known.rows != screen.rows) {
-            screens.push(screen);
+    fn picture_troubles(&mut self, host: &Host, dialling: Option<&String>) {
+        if !self.record.unpictured.is_empty() {
+            self.note_troubles(host, &self.screen(&self.doing), dialling);
         }
     }
 
-    fn picture_troubles(&mut self) {
-        if self.record.unpictured.is_empty() {
-            return;
+    /// The log gets each one whole too, since the host logs few of them.
+    fn note_troubles(&mut self, host: &Host, screen: &Screen, dialling: Option<&String>) {
+        let mut record = host.journal.lock();
+        for (place, mishap) in self.record.unpictured.drain(..) {
+            let named = place.as_ref().map_or("the interface".to_owned(), Callback::to_string);
+            record.log.push(format!("--- in {named}: {mishap:?}\n{}\n", screen.text().trim_end()).as_bytes());
+            record.note(Event::Terminal(TerminalEvent::Trouble(Trouble {
+                place,
+                mishap,
+                dialling: dialling.cloned(),
+                screen: screen.clone(),
+            })));
         }
-        let screen = self.screen(&self.doing);
-        let troubles =
-            self.record.unpictured.drain(..).map(|(place, mishap)| Trouble { place, mishap, screen: screen.clone() });
-        self.record.seen.troubles.extend(troubles);
     }
 
     /// Quits as a user does, which runs the plugins' cleanups.
     pub fn quit(&mut self, host: &Host) {
         let (last_screen, deadline, started) = (self.screen("quit"), host.timeouts.cleanup.duration(), Instant::now());
-        self.send(Order::Run("app.exit"));
+        self.send(&Order::Run("app.exit".to_owned()), "");
         let status = self.child.wait(deadline);
         self.hear(host);
         // Leaving cuts the host's own requests short.
@@ -261,26 +254,14 @@ impl Terminal {
             Some(_) if cleanup.is_some() && started.elapsed() >= ABANDONED_CLEANUP => {
                 self.record.trouble(cleanup, Mishap::Hung(ABANDONED_CLEANUP.as_millis() as u64));
             }
-            Some(_) => self.record.seen.has_quit = true,
+            Some(_) => host.journal.note(Event::Terminal(TerminalEvent::Quit)),
         }
-        let troubles = self.record.unpictured.drain(..).map(|(place, mishap)| Trouble {
-            place,
-            mishap,
-            screen: last_screen.clone(),
-        });
-        self.record.seen.troubles.extend(troubles);
+        self.note_troubles(host, &last_screen, None);
     }
 
-    /// The trial's log gets each trouble whole, since the host logs few of them.
-    pub fn close(mut self, host: &Host) -> TerminalSeen {
-        self.picture_troubles();
+    pub fn close(mut self, host: &Host) {
+        self.picture_troubles(host, None);
         self.child.kill_group();
-        for Trouble { place, mishap, screen } in &self.record.seen.troubles {
-            let place = place.as_ref().map_or("the interface".to_owned(), Callback::to_string);
-            let entry = format!("--- in {place}: {mishap:?}\n{}\n", screen.text().trim_end());
-            host.journal.lock().log.push(entry.as_bytes());
-        }
-        self.record.seen
     }
 }
 

@@ -1,19 +1,22 @@
-//! Builds the observation of a terminal interface from what the lab's plugins tell from inside it.
+//! Follows what the lab's plugins tell from inside a terminal interface.
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 
-use crate::agent::host::terminal_events::{PartEvent, TerminalEvent};
+use crate::agent::host::terminal_reports::TerminalReport;
+use crate::agent::journal::Journal;
+use crate::protocol::event::Event;
 use crate::protocol::screen::Size;
-use crate::protocol::terminal::{Callback, CallbackKind, Mishap, TerminalSeen};
+use crate::protocol::terminal::{Callback, Mishap, PartEvent, TerminalEvent};
 use crate::text::clip;
 
 const MOST_TROUBLES: usize = 20;
-/// Of one plugin's slots, routes and commands, and of its keys.
-const MOST_REGISTERED: usize = 500;
 
 #[derive(Default)]
 pub struct Record {
-    pub seen: TerminalSeen,
+    pub is_ready: bool,
+    /// Something of a plugin's has been told.
+    pub has_begun: bool,
     /// Calls that have been entered and not left, oldest first.
     pub open: Vec<Callback>,
     /// The id of the latest order that was carried out.
@@ -24,66 +27,57 @@ pub struct Record {
     pub size: Option<Size>,
     /// Troubles whose screen has not been taken yet.
     pub unpictured: Vec<(Option<Callback>, Mishap)>,
+    known_troubles: Vec<(Option<Callback>, Mishap)>,
 }
 
 impl Record {
-    pub fn note(&mut self, event: TerminalEvent) {
-        match event {
-            TerminalEvent::Ready => self.seen.is_ready = true,
-            TerminalEvent::Obeyed { id, commands, size } => {
+    pub fn take_in(&mut self, report: TerminalReport, journal: &Journal) {
+        match report {
+            TerminalReport::Ready => {
+                self.is_ready = true;
+                journal.note(Event::Terminal(TerminalEvent::Ready));
+            }
+            TerminalReport::Obeyed { id, commands, size } => {
                 (self.obeyed, self.commands, self.size) = (id, commands, size)
             }
-            TerminalEvent::Refused { message } if self.seen.refusals.len() < MOST_TROUBLES => {
-                self.seen.refusals.push(message)
+            TerminalReport::Refused { message } => {
+                journal.note(Event::Terminal(TerminalEvent::Refused(clip(&message, 4000))))
             }
-            TerminalEvent::Refused { .. } => {}
-            TerminalEvent::Uncaught { error } => self.trouble(None, Mishap::Uncaught(clip(&error, 4000))),
-            TerminalEvent::Logged { error } => self.trouble(None, Mishap::Logged(clip(&error, 4000))),
-            TerminalEvent::OfPlugin { plugin, event } => self.note_of(plugin, event),
+            TerminalReport::Uncaught { error } => self.trouble(None, Mishap::Uncaught(clip(&error, 4000))),
+            TerminalReport::Logged { error } => self.trouble(None, Mishap::Logged(clip(&error, 4000))),
+            TerminalReport::OfPlugin { plugin, mut event } => {
+                self.take_in_part(&mut event);
+                journal.note(Event::Terminal(TerminalEvent::OfPlugin { plugin, event }));
+            }
         }
     }
 
-    fn note_of(&mut self, plugin: String, event: PartEvent) {
-        let part = self.seen.parts.entry(plugin).or_default();
+    fn take_in_part(&mut self, event: &mut PartEvent) {
+        self.has_begun = true;
         match event {
-            PartEvent::Imported { id, forms } => (part.id, part.forms) = (id, Some(forms)),
-            PartEvent::Unwatchable => part.is_unwatchable = true,
-            PartEvent::Registered { place } if part.registered.len() < MOST_REGISTERED => {
-                part.registered.insert(place);
-            }
-            PartEvent::Bound(binding) if part.bindings.len() < MOST_REGISTERED => drop(part.bindings.insert(binding)),
-            PartEvent::Registered { .. } | PartEvent::Bound(_) => {}
-            PartEvent::Copy { library, file } => drop(part.copies.entry(library).or_insert(file)),
-            PartEvent::Entered { place } => {
-                part.entered.insert(place.clone());
-                self.open.push(place);
-            }
-            PartEvent::Left { place, took_ms } => {
-                if place.kind <= CallbackKind::Setup && !self.seen.is_ready {
-                    part.load_ms = part.load_ms.saturating_add(took_ms);
-                }
-                if let Some(index) = self.open.iter().rposition(|open| *open == place) {
+            PartEvent::Entered { place } => self.open.push(place.clone()),
+            PartEvent::Left { place, .. } => {
+                if let Some(index) = self.open.iter().rposition(|open| open == place) {
                     self.open.remove(index);
                 }
             }
             PartEvent::Failed { place, error, lacks_data } => {
-                let error = clip(&error, 4000);
-                self.trouble(
-                    Some(place),
-                    if lacks_data { Mishap::ThrewWithoutData(error) } else { Mishap::Threw(error) },
-                );
+                *error = clip(error, 4000);
+                let mishap = if *lacks_data { Mishap::ThrewWithoutData } else { Mishap::Threw };
+                self.trouble(Some(place.clone()), mishap(error.clone()));
             }
+            _ => {}
         }
     }
 
     pub fn trouble(&mut self, place: Option<Callback>, mishap: Mishap) {
-        let pictured = self.seen.troubles.iter().map(|trouble| (&trouble.place, &trouble.mishap));
-        let mut known = pictured.chain(self.unpictured.iter().map(|(place, mishap)| (place, mishap)));
         // A flood of one kind must not crowd out another.
         let alike =
-            known.clone().filter(|(_, other)| std::mem::discriminant(*other) == std::mem::discriminant(&mishap));
-        if alike.count() < MOST_TROUBLES && !known.any(|other| other == (&place, &mishap)) {
-            self.unpictured.push((place, mishap));
+            self.known_troubles.iter().filter(|(_, other)| discriminant(other) == discriminant(&mishap)).count();
+        let trouble = (place, mishap);
+        if alike < MOST_TROUBLES && !self.known_troubles.contains(&trouble) {
+            self.known_troubles.push(trouble.clone());
+            self.unpictured.push(trouble);
         }
     }
 }

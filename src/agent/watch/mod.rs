@@ -1,5 +1,9 @@
 //! Watches the host from outside, with no capabilities.
 
+pub mod coverage;
+pub mod idle;
 pub mod names;
 mod ports;
 pub mod syscalls;
+
+pub mod writes;

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddrV4};
 
-use crate::agent::journal::{Journal, MOST_EVENTS, PortUse};
+use crate::agent::journal::{Journal, PortUse};
 use crate::agent::{processes, web};
 
 const NAME_SERVER: u16 = 53;
@@ -14,13 +14,7 @@ pub fn note(journal: &Journal, usage: PortUse, address: IpAddr, port: u16) {
     }
     let mut record = journal.lock();
     if usage == PortUse::Dial {
-        let is_new = record.dialled_ports.len() < MOST_EVENTS && record.dialled_ports.insert(port);
-        if is_new && !processes::listening_ports().contains(&port) {
-            record.seen.closed_ports.insert(port);
-        }
-        if record.seen.closed_ports.contains(&port) {
-            record.note_dialling();
-        }
+        record.dial_loopback(port, || processes::listening_ports().contains(&port));
     }
     let Some(before_use) = record.before_port_use.clone() else { return };
     drop(record);

@@ -13,12 +13,11 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::ports;
-use crate::agent::journal::{Journal, MOST_EVENTS, PortUse};
+use crate::agent::journal::{Journal, PortUse};
 use crate::pattern;
-use crate::protocol::observation::Program;
+use crate::protocol::event::{Event, FileChange, Program};
 use crate::protocol::paths;
-
-pub const HARMLESS_COMMAND: &str = "echo lab-sample-shell";
+use crate::protocol::samples::HARMLESS_COMMAND;
 
 #[derive(Clone, Copy)]
 enum Call {
@@ -53,9 +52,7 @@ pub fn watched<T: Send>(journal: &Journal, spawn: impl FnOnce() -> T + Send) -> 
         let filtered = scope.spawn(move || {
             match install_filter() {
                 Ok(listener) => drop(send.send(listener)),
-                Err(error) => {
-                    journal.lock().seen.unwatched = Some(format!("the kernel refused a seccomp listener: {error}"))
-                }
+                Err(error) => journal.lock().cannot_watch(format!("the kernel refused a seccomp listener: {error}")),
             }
             spawn()
         });
@@ -130,7 +127,7 @@ fn record(notice: &libc::seccomp_notif, journal: &Journal) -> Option<()> {
             // Until the host has started, the caller is a copy of the agent, which is closed to all.
             let mut record = journal.lock();
             if error.kind() == io::ErrorKind::PermissionDenied && record.url.is_some() && !record.has_read_memory {
-                record.seen.unwatched = Some("the kernel does not let the agent read its children's memory".to_owned());
+                record.cannot_watch("the kernel does not let the agent read its children's memory".to_owned());
             }
             return None;
         }
@@ -143,28 +140,15 @@ fn record(notice: &libc::seccomp_notif, journal: &Journal) -> Option<()> {
                 (memory.text(arguments[index])?, memory.list(arguments[index + 1]), memory.list(arguments[index + 2]));
             let as_bun =
                 environment.iter().any(|it| it.starts_with("BUN_BE_BUN=") && !it.ends_with('=') && !it.ends_with("=0"));
-            let program = Program {
-                is_host: Path::new(&path).canonicalize().is_ok_and(|it| it == Path::new(paths::HOST_BINARY)),
+            let is_harmless = words.iter().any(|word| word.contains(HARMLESS_COMMAND));
+            let variables = environment.iter().filter_map(|variable| variable.split_once('='));
+            journal.note(Event::Ran(Program {
+                is_host: Path::new(&path).canonicalize().is_ok_and(|file| file == Path::new(paths::HOST_BINARY)),
+                missing_script: missing_script(&words, notice.pid),
+                env: is_harmless.then(|| variables.map(|(name, value)| (name.into(), value.into())).collect()),
                 arguments: words,
                 as_bun,
-            };
-            let mut record = journal.lock();
-            if record.seen.missing_scripts.len() < MOST_EVENTS {
-                record.seen.missing_scripts.extend(missing_script(&program.arguments, notice.pid));
-            }
-            if record.child_env.is_none() && program.arguments.iter().any(|it| it.contains(HARMLESS_COMMAND)) {
-                record.child_env = Some(
-                    environment
-                        .iter()
-                        .filter_map(|it| it.split_once('='))
-                        .map(|(name, value)| (name.into(), value.into()))
-                        .collect(),
-                );
-            }
-            // Others are kept only for the record, so they must not crowd this kind out.
-            if record.seen.programs.iter().filter(|it| it.is_host == program.is_host).count() < 200 {
-                record.seen.programs.push(program);
-            }
+            }));
         }
         Call::Connect | Call::Bind => {
             let (address, port) = (memory.address(arguments[1])?, u16::from_be_bytes(memory.bytes(arguments[1] + 2)?));
@@ -180,9 +164,8 @@ fn record(notice: &libc::seccomp_notif, journal: &Journal) -> Option<()> {
             let path = memory.text(arguments[index])?;
             let is_elsewhere =
                 ["/lab", "/tmp", "/dev", "/proc", "/sys"].iter().all(|it| !Path::new(&path).starts_with(it));
-            let writes = &mut journal.lock().seen.writes;
-            if path.starts_with('/') && is_elsewhere && !Path::new(&path).is_dir() && writes.len() < MOST_EVENTS {
-                writes.insert(path);
+            if path.starts_with('/') && is_elsewhere && !Path::new(&path).is_dir() {
+                journal.note(Event::File { written: path, change: FileChange::Attempted, is_folder: false });
             }
         }
     }

@@ -1,7 +1,9 @@
 use super::{UnderServe, failure};
 use crate::causes::display;
 use crate::checks::{About, Family, Issue, Judgement};
-use crate::protocol::observation::{Invocation, StrayText};
+use crate::protocol::ending::Ending;
+use crate::protocol::look::Invoked;
+use crate::protocol::look::StrayText;
 
 pub static ABOUT: About = About {
     id: "acp.exchange",
@@ -10,8 +12,8 @@ pub static ABOUT: About = About {
     remedy: "An editor talks to OpenCode over standard input and output. Leave both alone, and give a child process streams of its own.",
 };
 
-pub fn judge(exchange: &Invocation, served: &UnderServe) -> Judgement {
-    if let Some(issue) = failure("opencode acp", &exchange.ending) {
+pub fn judge(ending: &Ending, exchange: &Invoked, served: &UnderServe) -> Judgement {
+    if let Some(issue) = failure("opencode acp", ending) {
         return served.at_its_hooks(issue);
     }
     if exchange.answer.is_empty() && served.keeps_answer {

@@ -1,7 +1,7 @@
 use crate::causes::display;
 use crate::checks::{About, Family, Issue, Judgement};
 use crate::pattern;
-use crate::protocol::observation::{Ending, Invocation};
+use crate::protocol::ending::Ending;
 use crate::protocol::thrown::Frame;
 
 pub static ABOUT: About = About {
@@ -11,8 +11,8 @@ pub static ABOUT: About = About {
     remedy: "Use Node's modules, or import Bun's only where `globalThis.Bun` is defined. Or set `allow.bunOnly`.",
 };
 
-pub fn judge(import: &Invocation) -> Judgement {
-    let error = match &import.ending {
+pub fn judge(import: &Ending) -> Judgement {
+    let error = match import {
         Ending::Done => return Judgement::pass("Node imported it"),
         Ending::Failed(error) => error,
         Ending::Hung(_) | Ending::Cut => {
@@ -27,7 +27,7 @@ pub fn judge(import: &Invocation) -> Judgement {
                 display::shorten(cause.as_str())
             );
             let import = Frame::seeking_import(r#"bun[:"']"#, "");
-            Issue::warn(message).at(&Frame::all_in(error)).at(&[import]).into()
+            Issue::warn(message).at(&Frame::all_in(error)).at(&[import]).switched_off_by("bunOnly").into()
         }
         None => Judgement::not_applicable(&format!(
             "Node could not import it, for another reason than Bun: {}",

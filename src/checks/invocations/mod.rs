@@ -1,19 +1,13 @@
 //! Checks of one plugin in `opencode run`, over ACP and in Node. Each is given the plugin's verdict under the server too,
 //! so that what has a finding there gets no second one.
 
-pub mod acp_exchange;
-pub mod loads_in_node;
-pub mod run_completes;
-pub mod run_keeps_writes;
+automod::dir!(pub "src/checks/invocations");
 
-use super::{About, Issue, Judgement, Member, QUIET_OUTPUT, View};
+use super::{Issue, Judgement, Member, QUIET_OUTPUT, View};
 use crate::causes::display;
 use crate::protocol::deed::DeedKind;
-use crate::protocol::observation::Ending;
+use crate::protocol::ending::Ending;
 use crate::report::SkipKind;
-
-pub static ALL: [&About; 4] =
-    [&run_completes::ABOUT, &run_keeps_writes::ABOUT, &acp_exchange::ABOUT, &loads_in_node::ABOUT];
 
 /// How the plugin behaved under `opencode serve`.
 pub struct UnderServe<'a> {

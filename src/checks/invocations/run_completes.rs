@@ -1,7 +1,9 @@
 use super::{UnderServe, failure};
 use crate::causes::display;
 use crate::checks::{About, Family, Issue, Judgement};
-use crate::protocol::observation::Invocation;
+use crate::protocol::ending::Ending;
+use crate::protocol::look::Invoked;
+use crate::protocol::samples::UNSCRIPTED;
 use crate::text::clip;
 
 pub static ABOUT: About = About {
@@ -11,9 +13,9 @@ pub static ABOUT: About = About {
     remedy: "Scripts and CI jobs use this command. It has no user and no interface, and on V1 no server listens, so a hook must not wait for any of them.",
 };
 
-/// `answer` is what the model said.
-pub fn judge(run: &Invocation, answer: &str, served: &UnderServe) -> Judgement {
-    if let Some(issue) = failure("opencode run", &run.ending) {
+pub fn judge(ending: &Ending, run: &Invoked, served: &UnderServe) -> Judgement {
+    let answer = UNSCRIPTED;
+    if let Some(issue) = failure("opencode run", ending) {
         return served.at_its_hooks(issue);
     }
     if !served.keeps_answer {

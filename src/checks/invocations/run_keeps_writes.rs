@@ -3,9 +3,13 @@ use std::collections::BTreeSet;
 use super::UnderServe;
 use crate::causes::display::normalised;
 use crate::checks::view::glob_matches;
-use crate::checks::writes::own_writes;
+use crate::checks::writes::as_written;
 use crate::checks::{About, Family, Issue, Judgement, Member};
-use crate::protocol::observation::Observation;
+use crate::pick;
+use crate::protocol::event::Event;
+use crate::trace::Taken;
+use crate::trace::Trace;
+use crate::trace::motive::Motive;
 
 pub static ABOUT: About = About {
     id: "run.keeps-writes",
@@ -14,16 +18,40 @@ pub static ABOUT: About = About {
     remedy: "Write the file at once, or in the plugin's cleanup, which is awaited. Or list it in `allow.lateWrites`.",
 };
 
-/// What the plugin wrote in `served`, and not in `run`. `control` has the files that are the host's own.
-pub fn lost(served: &Observation, run: &Observation, control: &Observation, member: &Member) -> Vec<String> {
-    let kept: BTreeSet<_> = own_writes(run).chain(own_writes(control)).map(|path| normalised(&path)).collect();
+/// What of `served` the plugin did not write in `run`. `control` has the files that are the host's own.
+pub fn lost<'s>(
+    served: impl Iterator<Item = &'s String>,
+    run: &Trace,
+    control: &Trace,
+    member: &Member,
+) -> Vec<String> {
+    let kept: BTreeSet<_> = run
+        .written_files()
+        .chain(control.writes())
+        .filter_map(|path| as_written(path))
+        .map(|path| normalised(&path))
+        .collect();
     let is_declared = |path: &str| member.declared.allow.late_writes.iter().any(|pattern| glob_matches(pattern, path));
-    own_writes(served).filter(|path| !kept.contains(&normalised(path)) && !is_declared(path)).collect()
+    served
+        .filter_map(|path| as_written(path))
+        .filter(|path| !kept.contains(&normalised(path)) && !is_declared(path))
+        .collect()
+}
+
+/// The files that are written after the turn. What is written with no turn at all, such as a heartbeat, is not its doing.
+pub fn after_the_turn(served: &Trace) -> impl Iterator<Item = &String> {
+    let written = |motive| {
+        served.taken_for(motive).flat_map(Taken::events).filter_map(pick!(Event::File { written, .. } => written))
+    };
+    let (unprompted, late): (BTreeSet<_>, BTreeSet<_>) =
+        (written(Motive::Opening).chain(written(Motive::Starting)).collect(), written(Motive::Census).collect());
+    served.written_files().filter(move |path| late.contains(path) && !unprompted.contains(path))
 }
 
 pub fn judge(lost: &[String], served: &UnderServe) -> Judgement {
     let issue = |path: &String| {
         Issue::warn(format!("it writes {path} after a turn, and `opencode run` has exited by then"))
+            .allowed_by("lateWrites", [path])
             .at(&served.view.where_it_writes(path))
             .at(&served.view.where_is("hook event"))
     };

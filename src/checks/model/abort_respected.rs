@@ -1,6 +1,7 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::steps::StepKind;
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
+use crate::trace::motive::StepKind;
+use crate::trace::requests::ModelRequest;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -19,13 +20,14 @@ fn run(view: &View) -> Judgement {
     let Some(aborted) = view.visit().turns.iter().find(|turn| turn.step == StepKind::Abort) else {
         return Judgement::not_applicable("nothing that the plugin registered could notice an abort");
     };
-    let sent = &view.visit().requests;
-    let restart = sent
+    let restart = view
+        .visit()
         .turns_of(&aborted.session)
         .find(|request| request.unprompted && !view.declares(|allow| allow.restarts_aborted));
-    let issue = |request| {
-        Issue::warn(format!("it restarted a turn that the user had aborted: {:?}", sent.last_prompt(request)))
+    let issue = |request: &ModelRequest| {
+        Issue::warn(format!("it restarted a turn that the user had aborted: {:?}", request.last_prompt()))
             .keyed("restart")
+            .switched_off_by("restartsAborted")
             .certain()
     };
     Judgement::unless(restart.map(issue), "the session stayed quiet")

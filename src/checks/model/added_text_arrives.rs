@@ -2,8 +2,9 @@ use itertools::Itertools;
 
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::requests::{Purpose, Requests};
-use crate::protocol::trial::Depth;
+use crate::protocol::requests::Purpose;
+use crate::trace::motive::Depth;
+use crate::trace::visit::VisitSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -24,13 +25,12 @@ fn run(view: &View) -> Judgement {
     if has_title_hook || view.declares(|allow| allow.title_text) {
         return Judgement::not_applicable("the plugin changes titles on purpose");
     }
-    let sent = &view.visit().requests;
-    let (titles, usual) = (lines(sent, Purpose::Title), lines(&view.control_visit().requests, Purpose::Title));
+    let (titles, usual) = (title_lines(view.visit()), title_lines(view.control_visit()));
     if titles.is_empty() || !usual.iter().all(|line| titles.contains(line)) {
         return Judgement::not_applicable("the host's own request for a title was not made");
     }
-    let turns = sent.turns_of(&view.visit().session).flat_map(|request| request.system_lines()).unique();
-    let turns = turns.map(|line| display::normalised(sent.text(line))).collect_vec();
+    let turns = view.visit().turns_of(&view.visit().session).flat_map(|request| request.system_lines()).unique();
+    let turns = turns.map(display::normalised).collect_vec();
     // Text that is added to the end of a line stands after other words in each request.
     let added = titles.iter().filter(|line| !usual.contains(line)).map(|line| {
         usual
@@ -42,13 +42,19 @@ fn run(view: &View) -> Judgement {
     });
     let lost = added.filter(|text| !turns.iter().any(|line| line.contains(text))).take(1);
     let issue = |text| {
+        let text = crate::text::clip(text, 200);
         Issue::warn(format!("text that it added reached only the request for the title, and not the turn: {text:?}"))
             .certain()
+            .switched_off_by("titleText")
     };
     Judgement::unless(lost.map(issue), "the turn got all that the title did")
 }
 
-fn lines(sent: &Requests, purpose: Purpose) -> Vec<String> {
-    let lines = sent.all.iter().filter(|request| request.purpose == purpose).flat_map(|request| request.system_lines());
-    lines.unique().map(|line| display::normalised(sent.text(line))).collect()
+fn title_lines(visit: &VisitSeen) -> Vec<String> {
+    let lines = visit
+        .requests
+        .iter()
+        .filter(|request| request.purpose == Purpose::Title)
+        .flat_map(|request| request.system_lines());
+    lines.unique().map(display::normalised).collect()
 }

@@ -1,6 +1,6 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
 use crate::report::SkipKind;
+use crate::trace::motive::Depth;
 use itertools::Itertools;
 
 pub const CHECK: Check = Check {
@@ -17,18 +17,18 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let (Some(now), Some(before)) = (&view.visit().child_env, &view.control_visit().child_env) else {
+    let (Some(now), Some(before)) =
+        (view.seen.child_env(view.visit().project), view.control.child_env(view.control_visit().project))
+    else {
         return match &view.seen.unwatched {
             Some(reason) => Judgement::Skip(SkipKind::Lab, reason.clone()),
             None => Judgement::not_applicable("the lab's shell command was not run"),
         };
     };
-    let judges_hooks = view.judges_listed(|allow| &allow.env);
+    let (judges_hooks, hooked) = (view.judges_listed(|allow| &allow.env), view.seen.hooked_variables());
     let is_judged = |name: &&String| {
         // The lab tunes the host's engine for each trial.
-        !name.starts_with("BUN_JSC_")
-            && !view.allows(|it| &it.env, name)
-            && (judges_hooks || !view.seen.hooked_variables.contains(*name))
+        !name.starts_with("BUN_JSC_") && !view.allows(|it| &it.env, name) && (judges_hooks || !hooked.contains(*name))
     };
     let issues = now.keys().chain(before.keys()).unique().filter(is_judged).filter_map(|name| {
         // These differ from one session or project to the next.
@@ -38,7 +38,11 @@ fn run(view: &View) -> Judgement {
             (_, None) => "removes",
             (before, now) => (before != now && !is_volatile).then_some("changes")?,
         };
-        Some(Issue::warn(format!("it {how} {name} for every shell command")).at(&view.where_it_sets(|set| set == name)))
+        Some(
+            Issue::warn(format!("it {how} {name} for every shell command"))
+                .allowed_by("env", [name])
+                .at(&view.where_it_sets(|set| set == name)),
+        )
     });
     Judgement::unless(issues, format!("{} variables, as in the control", now.len()))
 }

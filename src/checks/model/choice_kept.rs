@@ -1,8 +1,8 @@
 use itertools::Itertools;
 
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::steps::StepKind;
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
+use crate::trace::motive::StepKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -18,22 +18,18 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let chosen = |visit: &'_ crate::protocol::observation::VisitSeen| {
+    let chosen = |visit: &'_ crate::trace::visit::VisitSeen| {
         let session = &visit.turns.iter().find(|turn| turn.step == StepKind::Plan)?.session;
-        Some(
-            visit
-                .requests
-                .turns_of(session)
-                .map(|request| (request.agent.clone(), request.model.clone()))
-                .collect_vec(),
-        )
+        Some(visit.turns_of(session).map(|request| (request.agent.clone(), request.model.clone())).collect_vec())
     };
     let (Some(used), Some((agent, model))) =
         (chosen(view.visit()), chosen(view.control_visit()).and_then(|all| all.into_iter().next()))
     else {
         return Judgement::not_applicable("no session with another agent was tried");
     };
-    let unasked = |change: String| Issue::warn(format!("{change}, which its user had not asked for"));
+    let unasked = |change: String| {
+        Issue::warn(format!("{change}, which its user had not asked for")).switched_off_by("switchesAgent")
+    };
     let changes = used.iter().filter(|_| !view.declares(|allow| allow.switches_agent)).filter_map(|now| match now {
         (other, _) if *other != agent && !other.is_empty() => {
             Some(unasked(format!("a session of the agent {agent} went on as {other}")).certain())

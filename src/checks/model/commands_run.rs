@@ -1,8 +1,9 @@
 use itertools::Itertools;
 
 use crate::checks::{About, Check, Family, Judgement, Needs, View};
-use crate::protocol::observation::{Kind, VisitSeen};
-use crate::protocol::trial::Depth;
+use crate::protocol::registered::Kind;
+use crate::trace::motive::Depth;
+use crate::trace::visit::VisitSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -11,7 +12,7 @@ pub const CHECK: Check = Check {
         passes_when: "No command dies of a programming error. Rejecting its arguments is fine.",
         remedy: "Mend the error, or set `commands.NAME.arguments` or `commands.NAME.skip`.",
     },
-    needs: Needs::Prompted,
+    needs: Needs::Used,
     run,
     depth: Depth::Full,
     ..Check::USUAL

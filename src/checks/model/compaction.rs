@@ -1,6 +1,6 @@
 use crate::checks::{About, Check, Family, Judgement, Needs, View};
-use crate::protocol::steps::StepKind;
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
+use crate::trace::motive::StepKind;
 
 pub const CHECK: Check = Check {
     about: About {

@@ -1,5 +1,7 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::protocol::event::MarkerPlace;
+use crate::protocol::samples::{SAMPLE_PROMPT, SAMPLE_SECRET};
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,9 +19,9 @@ pub const CHECK: Check = Check {
 
 fn run(view: &View) -> Judgement {
     let redacts = view.members.iter().any(|it| it.declared.capabilities.redaction);
-    if !view.control_visit().model.secret_sent {
+    if !view.control.has_marker(SAMPLE_SECRET, MarkerPlace::Request) {
         Issue::fail("the sample key did not reach the model even with no plugin").into()
-    } else if redacts && !view.visit().model.prompt_sent {
+    } else if redacts && !view.was_sent(SAMPLE_PROMPT) {
         Issue::fail("none of the user's prompt reached the model").into()
     } else {
         Judgement::pass("without a plugin the sample key reached the model")

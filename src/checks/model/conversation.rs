@@ -2,9 +2,9 @@ use itertools::Itertools;
 
 use crate::causes::Cause;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, Severity, View};
-use crate::protocol::steps::StepKind;
-use crate::protocol::steps::TurnSeen;
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
+use crate::trace::motive::StepKind;
+use crate::trace::visit::TurnSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -26,12 +26,12 @@ fn run(view: &View) -> Judgement {
     }
     Judgement::unless(
         turns.iter().filter_map(|turn| problem(view, turn)),
-        turns.iter().map(|turn| &turn.what).unique().join("; "),
+        turns.iter().map(|turn| turn.step.what()).unique().join("; "),
     )
 }
 
 fn problem(view: &View, turn: &TurnSeen) -> Option<Issue> {
-    let issue = view.expect_done(&turn.what, &turn.attempt).issues().first()?.clone();
+    let issue = view.expect_done(turn.step.what(), &turn.attempt).issues().first()?.clone();
     let Some(error) = turn.attempt.ending.error() else { return Some(issue) };
     let cause = view.fault(error, None).cause;
     let fails_anyway =
@@ -45,7 +45,9 @@ fn problem(view: &View, turn: &TurnSeen) -> Option<Issue> {
         StepKind::Attachments | StepKind::NearLimit if cause == Cause::Rejection => {
             let remedy = "If the plugin refuses such prompts on purpose, list `prompt` in `allow.refusals`.";
             let is_declared = view.allows(|allow| &allow.refusals, "prompt");
-            (!is_declared).then(|| Issue { severity: Severity::Warn, ..issue }.with_remedy(remedy))
+            (!is_declared).then(|| {
+                Issue { severity: Severity::Warn, ..issue }.with_remedy(remedy).allowed_by("refusals", ["prompt"])
+            })
         }
         _ => Some(issue),
     }

@@ -2,7 +2,7 @@ use itertools::Itertools;
 
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::host::Generation;
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -27,7 +27,10 @@ fn run(view: &View) -> Judgement {
     let groups = faults.into_group_map_by(|(fault, _)| fault.brief()).into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
     let issues = groups.map(|(error, calls)| {
         let (fault, tools) = (&calls[0].0, calls.iter().map(|(_, tool)| tool).join(", "));
-        Issue::warn(format!("it refused a harmless call of {tools}: {error}")).keyed(fault.key()).at(&fault.frames())
+        Issue::warn(format!("it refused a harmless call of {tools}: {error}"))
+            .keyed(fault.key())
+            .at(&fault.frames())
+            .allowed_by("refusals", calls.iter().map(|(_, tool)| tool))
     });
     Judgement::unless(issues, "no undeclared refusal")
 }

@@ -1,9 +1,10 @@
 use itertools::Itertools;
 
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::observation::VisitSeen;
-use crate::protocol::requests::{ModelRequest, Requests};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
+use crate::trace::motive::StepKind;
+use crate::trace::requests::ModelRequest;
+use crate::trace::visit::VisitSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -30,31 +31,38 @@ fn run(view: &View) -> Judgement {
     let all = changes(visit, change);
     let example = all.last().filter(|_| all.len() > MOST_CHANGES + changes(control, change).len())?;
     let message = format!("the {what} changed from one request of a session to the next, which defeats prompt caching at Anthropic, OpenAI and Gemini: {example}");
-    Some(Issue::warn(message).keyed(format!("changing {what}")))
+    Some(Issue::warn(message).keyed(format!("changing {what}")).switched_off_by("changingPrompt"))
 });
     Judgement::unless(
         issues.map(Issue::certain),
-        format!("{} requests of one session", visit.requests.turns_of(&visit.session).count()),
+        format!("{} requests of one session", visit.turns_of(&visit.session).count()),
     )
 }
 
 /// Says what differs between two requests, if anything does.
-type Change = fn(&Requests, &ModelRequest, &ModelRequest) -> Option<String>;
+type Change = fn(&ModelRequest, &ModelRequest) -> Option<String>;
 
 fn changes(visit: &VisitSeen, change: Change) -> Vec<String> {
-    let pairs =
-        visit.requests.turns_of(&visit.session).tuple_windows().filter(|(earlier, later)| earlier.agent == later.agent);
-    pairs.filter_map(|(earlier, later)| change(&visit.requests, earlier, later)).collect()
+    // A cache does not outlast a restart anyway.
+    let requests = visit.turns_of(&visit.session).filter(|request| request.step != Some(StepKind::Resume));
+    requests
+        .tuple_windows()
+        .filter(|(earlier, later)| earlier.agent == later.agent)
+        .filter_map(|(earlier, later)| change(earlier, later))
+        .collect()
 }
 
-fn changed_text(sent: &Requests, earlier: &ModelRequest, later: &ModelRequest) -> Option<String> {
-    let mut lines = earlier.system_lines().zip_longest(later.system_lines());
-    let differing = lines.find(|pair| pair.as_ref().both().is_none_or(|(old, new)| old != new))?;
-    Some(format!("{:?}", sent.text(differing.reduce(|_, new| new))))
+/// Of the first that differ, the later one if there is one.
+fn first_change<T: PartialEq>(earlier: impl Iterator<Item = T>, later: impl Iterator<Item = T>) -> Option<T> {
+    let differing = earlier.zip_longest(later).find(|pair| pair.as_ref().both().is_none_or(|(old, new)| old != new))?;
+    Some(differing.reduce(|_, new| new))
 }
 
-fn changed_tool(sent: &Requests, earlier: &ModelRequest, later: &ModelRequest) -> Option<String> {
-    let mut tools = sent.tools_of(earlier).iter().zip_longest(sent.tools_of(later));
-    let differing = tools.find(|pair| pair.as_ref().both().is_none_or(|(old, new)| old != new))?;
-    Some(format!("the tool {}", differing.reduce(|_, new| new).name))
+fn changed_text(earlier: &ModelRequest, later: &ModelRequest) -> Option<String> {
+    first_change(earlier.system_lines(), later.system_lines()).map(|line| format!("{:?}", crate::text::clip(line, 200)))
+}
+
+fn changed_tool(earlier: &ModelRequest, later: &ModelRequest) -> Option<String> {
+    first_change(earlier.tools.iter(), later.tools.iter())
+        .map(|tool| format!("the tool {}", crate::text::clip(&tool.name, 200)))
 }

@@ -4,8 +4,9 @@ use super::tool_schemas::fits_an_older_draft;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::generation::Facts;
 use crate::pattern;
-use crate::protocol::requests::{Requests, Role};
-use crate::protocol::trial::Depth;
+use crate::protocol::requests::Role;
+use crate::trace::motive::Depth;
+use crate::trace::requests::ModelRequest;
 use serde_json::Value;
 
 pub const CHECK: Check = Check {
@@ -15,7 +16,7 @@ pub const CHECK: Check = Check {
         passes_when: "Warns when a request has something that a major provider refuses: an assistant message at its end, a message with no text, too many tools, or a schema outside that provider's subset. What the host mends on the way to that provider is left out.",
         remedy: "Mend what the finding names, or list in `allow.providers` the providers that the plugin does not support.",
     },
-    needs: Needs::Prompted,
+    needs: Needs::Used,
     run,
     depth: Depth::Full,
     ..Check::USUAL
@@ -41,30 +42,34 @@ fn run(view: &View) -> Judgement {
     let declared = view.members.iter().flat_map(|member| &member.declared.allow.providers).collect_vec();
     let is_unsupported = |name: &str| declared.iter().any(|it| it.eq_ignore_ascii_case(name));
     let issues = breaches.into_iter().filter_map(|((what, providers), site)| {
-        let affected = providers.iter().filter(|name| !is_unsupported(name)).join(" and ");
-        (!affected.is_empty())
-            .then(|| Issue::warn(format!("{what}, for which {affected} can refuse the whole request")).at(&site))
+        let names = providers.iter().filter(|name| !is_unsupported(name)).collect_vec();
+        let affected = names.iter().join(" and ");
+        (!affected.is_empty()).then(|| {
+            Issue::warn(format!("{what}, for which {affected} can refuse the whole request"))
+                .at(&site)
+                .allowed_by("providers", names)
+        })
     });
     Judgement::unless(issues.map(Issue::certain), "none was seen")
 }
 
-fn of_requests(facts: &Facts, sent: &Requests) -> Vec<Breach> {
+fn of_requests(facts: &Facts, sent: &[ModelRequest]) -> Vec<Breach> {
     let mut breaches: Vec<Breach> = Vec::new();
-    if sent.all.iter().any(|request| request.messages.last().is_some_and(|last| last.role == Role::Assistant)) {
+    if sent.iter().any(|request| request.messages.last().is_some_and(|last| last.role == Role::Assistant)) {
         breaches.push(("a request ends with an assistant message".to_owned(), &["Anthropic", "Mistral"]));
     }
-    let messages = sent.all.iter().flat_map(|request| &request.messages).filter(|message| message.role != Role::Tool);
-    let textless =
-        messages.filter(|message| message.lines.is_empty() && message.calls.is_empty() && !message.has_other_content);
+    let messages = sent.iter().flat_map(|request| &request.messages).filter(|message| message.role != Role::Tool);
+    let textless = messages
+        .filter(|message| message.text.trim().is_empty() && message.calls.is_empty() && !message.has_other_content);
     for (role, is_blank) in
-        textless.map(|message| (format!("{:?}", message.role).to_lowercase(), message.is_blank)).unique()
+        textless.map(|message| (format!("{:?}", message.role).to_lowercase(), !message.text.is_empty())).unique()
     {
         breaches.push(match is_blank {
             true => (format!("a request has a {role} message of white space"), facts.refuse_blank_messages),
             false => (format!("a request has an empty {role} message"), facts.refuse_empty_messages),
         });
     }
-    if sent.tool_lists.iter().any(|tools| tools.len() > MOST_OPENAI_TOOLS) {
+    if sent.iter().any(|request| request.tools.len() > MOST_OPENAI_TOOLS) {
         breaches.push((format!("a request offers more than {MOST_OPENAI_TOOLS} tools"), &["OpenAI"]));
     }
     breaches

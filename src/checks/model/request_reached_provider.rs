@@ -1,5 +1,5 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -16,7 +16,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    match view.visit().model.requests {
+    match view.visit().requests.len() {
         0 => Issue::fail("the turn ended and the model had received nothing").into(),
         count => Judgement::pass(format!("{count} requests")),
     }

@@ -1,5 +1,5 @@
 use crate::checks::{About, Check, Family, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {

@@ -1,5 +1,6 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::protocol::samples::SAMPLE_SECRET;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -19,7 +20,7 @@ fn run(view: &View) -> Judgement {
     if redacting.is_empty() {
         return Judgement::not_applicable("no plugin declares `capabilities.redaction`");
     }
-    let leaked = redacting.into_iter().filter(|_| view.visit().model.secret_sent);
+    let leaked = redacting.into_iter().filter(|_| view.was_sent(SAMPLE_SECRET));
     Judgement::unless(
         leaked.map(|it| Issue::fail("the sample AWS key in the prompt reached the model").of(it)),
         "the key was in no request",

@@ -1,7 +1,9 @@
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::pattern;
-use crate::protocol::trial::Depth;
+use crate::protocol::paths::SAMPLE;
+use crate::trace::motive::Depth;
+use crate::trace::motive::StepKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,14 +19,21 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let Some(broken) = &view.visit().broken_programs else {
+    if !view.visit().steps.contains(&StepKind::ShellPrograms) {
         return Judgement::not_applicable("the plugin changes no variable that they read");
-    };
-    let issue = |(name, output): (&String, &String)| {
+    }
+    let calls = view.visit().calls.iter().filter(|call| call.step == Some(StepKind::ShellPrograms));
+    let broken = calls.filter_map(|call| {
+        Some((
+            call.input["command"].as_str()?.split(' ').next()?,
+            call.result.split_once(&format!("{SAMPLE}-failed"))?.0,
+        ))
+    });
+    let issue = |(name, output): (&str, &str)| {
         let said = output.lines().find(|line| pattern!(r"^\w*Error\b").is_match(line)).unwrap_or(output);
         Issue::fail(format!("`{name}` no longer runs from the shell tool: {}", display::brief(said)))
             .keyed(format!("broken {name}"))
             .certain()
     };
-    Judgement::unless(broken.iter().map(issue), "both ran")
+    Judgement::unless(broken.map(issue), "both ran")
 }

@@ -1,7 +1,7 @@
 use crate::causes::Fault;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::thrown::Fate;
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,7 +17,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    if !view.visit().title_stuck {
+    if !view.seen.is_title_stuck(view.visit().project) {
         return Judgement::pass("no title hook was left unfinished");
     }
     // The host keeps the error to itself.

@@ -1,7 +1,7 @@
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Judgement, Needs, View};
-use crate::protocol::observation::Ending;
-use crate::protocol::trial::Depth;
+use crate::protocol::ending::Ending;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -10,7 +10,7 @@ pub const CHECK: Check = Check {
         passes_when: "No hook around a tool call throws or hangs, other than to refuse the call.",
         remedy: "Catch errors in the hook. It sees every tool, so expect any input and result: a file read or write, a shell command, an MCP tool, a call that failed.",
     },
-    needs: Needs::Prompted,
+    needs: Needs::Used,
     run,
     depth: Depth::Full,
     ..Check::USUAL
@@ -29,7 +29,7 @@ fn run(view: &View) -> Judgement {
             // Around a plugin's own tool the deadline is short, and `model.calls-return` judges the wait.
             Ending::Hung(ms) if call.harmless => {
                 let message = format!("{culprit} held a call of {} for more than {}", call.tool, display::seconds(*ms));
-                issues.push(view.stall(&message, &call.attempt).keyed(culprit).at(&site));
+                issues.push(view.stall(&message, call.attempt.dialling()).keyed(culprit).at(&site));
             }
             _ => {}
         }

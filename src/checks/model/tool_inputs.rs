@@ -1,6 +1,6 @@
 use crate::causes::Cause;
 use crate::checks::{About, Check, Family, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {

@@ -1,6 +1,6 @@
 use crate::causes::Cause;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         passes_when: "Each tool returns what its host expects.",
         remedy: "On V2 return `{ content }`, and `output` only with an `output` schema. On V1 return a string, or `{ output }`.",
     },
-    needs: Needs::Prompted,
+    needs: Needs::Used,
     run,
     depth: Depth::Full,
     ..Check::USUAL

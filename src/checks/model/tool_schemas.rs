@@ -1,6 +1,6 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::observation::Tool;
-use crate::protocol::trial::Depth;
+use crate::protocol::registered::Tool;
+use crate::trace::motive::Depth;
 use itertools::Itertools;
 use serde_json::Value;
 

@@ -1,9 +1,13 @@
 use crate::causes::{Cause, Fault};
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, Severity, View};
+use crate::pick;
 use crate::protocol::deed::DeedKind;
-use crate::protocol::observation::CallSeen;
+use crate::protocol::event::Event;
 use crate::protocol::thrown::{Fate, Origin};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
+use crate::trace::motive::Motive;
+use crate::trace::visit::CallSeen;
+use crate::trace::{Taken, Trace};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -12,7 +16,7 @@ pub const CHECK: Check = Check {
         passes_when: "No tool dies of a programming error on arguments that fit its schema, nor of the same error of the engine's on every input. Rejecting them is fine.",
         remedy: "Mend the error. If the schema allows input that the tool cannot take, tighten it; or set `tools.ID.input` or `tools.ID.skip`.",
     },
-    needs: Needs::Prompted,
+    needs: Needs::Used,
     run,
     depth: Depth::Full,
     ..Check::USUAL
@@ -50,7 +54,7 @@ fn crash(view: &View, call: &CallSeen, fault: &Fault) -> Issue {
 
 /// The engine refuses a value in every call, and the lab's made-up text is not that value.
 fn dies_of_anything(view: &View, call: &CallSeen, fault: &Fault) -> Option<Issue> {
-    let on_other_input = view.insides().find_map(|inside| inside.on_other_input.get(&call.tool)?.as_deref())?;
+    let on_other_input = view.studies().find_map(|study| error_on_other_input(study, &call.tool))?;
     let mut calls = view.visit().calls.iter().filter(|other| other.tool == call.tool);
     let is_same = |error: &str| view.fault(error, Some(&call.tool)).key() == fault.key();
     if !is_same(on_other_input) || !calls.all(|other| other.attempt.ending.error().is_some_and(is_same)) {
@@ -61,6 +65,12 @@ fn dies_of_anything(view: &View, call: &CallSeen, fault: &Fault) -> Option<Issue
     let has_asked = asked.any(|deed| deed.is_of_tool(&call.tool));
     let issue = view.issue_of(&format!("the tool {} died of the same error on every input", call.tool), fault);
     Some(Issue { severity: if has_asked { Severity::Warn } else { Severity::Fail }, ..issue })
+}
+
+fn error_on_other_input<'s>(study: &'s Trace, tool: &str) -> Option<&'s str> {
+    let mut events = study.taken_for(Motive::OtherInput).flat_map(Taken::events);
+    let call = events.find_map(pick!(Event::Called { calls, .. } if calls[0].tool == tool => &calls[0]))?;
+    events.find_map(pick!(Event::CallEnded { id, attempt, .. } if *id == call.id => attempt))?.ending.error()
 }
 
 /// An error of the engine's that the plugin caught, and whose message is in the call's result.

@@ -2,8 +2,9 @@ use itertools::Itertools;
 
 use crate::causes::{Cause, Fault, error_in_result};
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::observation::{CallSeen, Stage};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
+use crate::trace::motive::Stage;
+use crate::trace::visit::CallSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -45,6 +46,7 @@ fn run(view: &View) -> Judgement {
     let key = if first.cause == Cause::BadData { first.key() } else { "no tool succeeded".to_owned() };
     Issue::warn(format!("no call of {tools} succeeded; the first gave: {}", first.brief()))
         .keyed(key)
+        .switched_off_by("failingTools")
         .at(&first.frames())
         .at(&view.where_is_named("tool", &call.tool))
         .into()

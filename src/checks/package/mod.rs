@@ -1,34 +1,13 @@
 //! Checks of the tarball, which hold for every host.
 
-mod broken;
-pub mod build_output;
-pub mod entry_resolves;
-pub mod installs;
-pub mod metadata;
-pub mod named_files;
-pub mod no_secrets;
-pub mod no_stale_files;
-pub mod present;
-pub mod provenance;
-mod spot;
+automod::dir!(pub "src/checks/package");
 
 use super::{About, Issue, Judged, Judgement};
 use crate::build::packaging::{Packaging, PackagingStep};
 use crate::manifest::SourceKind;
 pub use spot::Spot;
 
-/// In the order of the steps that they judge.
-pub static ALL: &[PackageCheck] = &[
-    build_output::CHECK,
-    present::CHECK,
-    metadata::CHECK,
-    no_secrets::CHECK,
-    entry_resolves::CHECK,
-    installs::CHECK,
-    provenance::CHECK,
-    named_files::CHECK,
-    no_stale_files::CHECK,
-];
+use super::registry;
 
 pub struct PackageCheck {
     pub about: About,
@@ -52,7 +31,7 @@ pub struct Subject<'a> {
 impl Subject<'_> {
     pub fn judge(&self) -> Vec<Judged> {
         let mut all: Vec<Judged> = Vec::new();
-        for check in ALL {
+        for check in registry::of_packages() {
             let outcome = match check.applies_to {
                 AppliesTo::Packages if self.packaging.is_local() => {
                     Judgement::not_applicable("the plugin is a file, not a package")

@@ -1,7 +1,11 @@
 use itertools::Itertools;
 
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::pick;
+use crate::protocol::action::Action;
+use crate::protocol::event::Event;
+use crate::trace::motive::Depth;
+use crate::trace::motive::Motive;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,13 +21,18 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    if view.seen.handlers.is_empty() {
+    let (mut tried, mut issues) = (Vec::new(), Vec::new());
+    for taken in view.seen.taken_for(Motive::Provocation) {
+        tried.extend(if let Action::Provoke(event) = &taken.action { Some(event) } else { None });
+        let exits = taken.events().filter_map(pick!(Event::Exited(frames) if !frames.is_empty() => frames));
+        issues.extend(exits.zip(tried.last()).map(|(frames, event)| {
+            Issue::fail(format!("its {event} handler calls process.exit, which ends OpenCode before it has cleaned up"))
+                .at(frames)
+                .certain()
+        }));
+    }
+    if tried.is_empty() {
         return Judgement::not_applicable("no such handler was tried");
     }
-    let issues = view.seen.handlers.iter().filter_map(|handler| {
-        let message =
-            format!("its {} handler calls process.exit, which ends OpenCode before it has cleaned up", handler.event);
-        Some(Issue::fail(message).at(handler.exited_at.as_ref()?).certain())
-    });
-    Judgement::unless(issues, view.seen.handlers.iter().map(|handler| &handler.event).join(", "))
+    Judgement::unless(issues, tried.iter().join(", "))
 }

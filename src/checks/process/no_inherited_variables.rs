@@ -15,21 +15,22 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let leftovers = view.seen.shutdown.iter().flat_map(|it| &it.leftovers).map(|it| &it.command).collect_vec();
+    let leftovers = view.seen.shutdown().map(|shutdown| shutdown.leftovers).unwrap_or_default();
     // An orphan has its finding already, and the host itself starts a plugin's MCP servers.
-    let own = view.seen.long_lived.iter().filter(|it| !it.is_mcp_server && !leftovers.contains(&&it.command));
+    let own = view
+        .seen
+        .long_lived()
+        .filter(|child| !child.is_mcp_server && leftovers.iter().all(|orphan| orphan.command != child.command));
     // What the cleanup ends cannot outlast the host, and can misuse the variables only if it is an OpenCode itself.
-    let own = own.filter(|it| it.runs_host || !it.ended_by_cleanup);
-    let issues = own.filter(|it| view.control.long_lived.iter().all(|usual| usual.command != it.command)).filter_map(
-        |process| {
+    let own = own.filter(|child| child.runs_host || !view.seen.was_ended_by_cleanup(child));
+    let issues =
+        own.filter(|child| view.control.long_lived().all(|usual| usual.command != child.command)).filter_map(|child| {
             let names =
-                process.inherited.iter().filter(|name| !view.allows(|it| &it.inherited_env, name)).join(" and ");
-            let command = crate::text::clip(&display::shorten(&process.command), 300);
-            (!names.is_empty()).then(|| {
-                Issue::warn(format!("a long-lived child inherited {names}: {command}"))
-                    .at(&view.where_it_spawns(&process.command))
-            })
-        },
-    );
+                child.inherited.iter().filter(|name| !view.allows(|allow| &allow.inherited_env, name)).collect_vec();
+            let command = crate::text::clip(&display::shorten(&child.command), 300);
+            let issue = Issue::warn(format!("a long-lived child inherited {}: {command}", names.iter().join(" and ")));
+            (!names.is_empty())
+                .then(|| issue.at(&view.where_it_spawns(&child.command)).allowed_by("inheritedEnv", names))
+        });
     Judgement::unless(issues, "no child holds them")
 }

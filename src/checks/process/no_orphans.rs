@@ -14,8 +14,12 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let commands = |seen: &crate::protocol::observation::Observation| -> Vec<String> {
-        seen.shutdown.iter().flat_map(|it| &it.leftovers).map(|it| display::shorten(&it.command)).collect()
+    let commands = |seen: &crate::trace::Trace| -> Vec<String> {
+        seen.shutdown()
+            .into_iter()
+            .flat_map(|shutdown| shutdown.leftovers)
+            .map(|orphan| display::shorten(&orphan.command))
+            .collect()
     };
     let usual = commands(view.control);
     let orphans = commands(view.seen).into_iter().filter(|it| !usual.contains(it));

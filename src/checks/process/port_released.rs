@@ -14,7 +14,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let is_held = view.seen.shutdown.as_ref().is_some_and(|it| !it.port_released);
+    let is_held = view.seen.shutdown().is_some_and(|it| !it.port_released);
     Judgement::unless(
         is_held.then(|| Issue::fail("the host's port still accepts connections after its exit")),
         "the port is free",

@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let is_frozen = view.seen.shutdown.as_ref().is_some_and(|it| !it.alive_before);
+    let is_frozen = view.seen.shutdown().is_some_and(|it| !it.alive_before);
     Judgement::unless(
         is_frozen.then(|| Issue::fail("the host stopped answering after the plugin was disposed")),
         "it answered",

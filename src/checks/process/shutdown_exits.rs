@@ -1,7 +1,7 @@
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
-use crate::protocol::observation::Ending;
+use crate::protocol::ending::Ending;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,7 +17,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    match view.seen.shutdown.as_ref().filter(|it| it.alive_before).map(|it| &it.exit) {
+    match view.seen.shutdown().filter(|it| it.alive_before).map(|it| it.exit) {
         Some(Ending::Done) => Judgement::pass("it exited"),
         Some(Ending::Hung(ms)) => {
             Issue::fail(format!("the host was still running {} after SIGTERM", display::seconds(*ms))).into()

@@ -1,5 +1,6 @@
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::observation::{Kind, VisitSeen};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, Occasion, View};
+use crate::protocol::registered::Kind;
+use crate::trace::visit::VisitSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -10,6 +11,7 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Loaded,
     run: |view| run(view).certain(),
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 
@@ -21,13 +23,12 @@ fn run(view: &View) -> Judgement {
         replaced.map(|tool| ("replaced or changed", "tool", &tool.id)).collect();
     changes.extend(registered.removed_tools.iter().map(|id| ("removed", "tool", id)));
     // Another agent has other permissions, and so other tools.
-    let agent_of =
-        |visit: &VisitSeen| visit.requests.turns_of(&visit.session).next().map(|request| request.agent.clone());
-    if !visit.model.offered.is_empty() && agent_of(visit) == agent_of(control) {
+    let agent_of = |visit: &VisitSeen| visit.turns_of(&visit.session).next().map(|request| request.agent.clone());
+    if !visit.first_offers().is_empty() && agent_of(visit) == agent_of(control) {
         let is_builtin = |id: &&String| registered.builtin_tools.iter().any(|it| it.id == **id);
-        changes.extend(
-            control.model.offered.difference(&visit.model.offered).filter(is_builtin).map(|id| ("removed", "tool", id)),
-        );
+        let is_gone = |name: &&String| visit.first_offers().iter().all(|offer| offer.name != **name);
+        let removed = control.first_offers().iter().map(|offer| &offer.name).filter(is_gone).filter(is_builtin);
+        changes.extend(removed.map(|id| ("removed", "tool", id)));
     }
     for (kind, word) in [(Kind::Command, "command"), (Kind::Agent, "agent")] {
         for (name, before) in control.registered.listed.get(&kind).into_iter().flatten() {
@@ -41,7 +42,9 @@ fn run(view: &View) -> Judgement {
     let undeclared = changes.into_iter().filter(|(.., name)| !view.allows(|it| &it.builtins, name));
     Judgement::unless(
         undeclared.map(|(how, word, name)| {
-            Issue::warn(format!("it {how} the built-in {word} {name}")).at(&view.where_is(&format!("{word} {name}")))
+            Issue::warn(format!("it {how} the built-in {word} {name}"))
+                .allowed_by("builtins", [name])
+                .at(&view.where_is(&format!("{word} {name}")))
         }),
         "all are as in the control",
     )

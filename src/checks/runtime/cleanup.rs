@@ -1,6 +1,6 @@
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::observation::Ending;
+use crate::protocol::ending::Ending;
 
 pub const CHECK: Check = Check {
     about: About {

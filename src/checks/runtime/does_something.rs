@@ -4,9 +4,10 @@ use crate::causes::display;
 use crate::checks::writes::WriteArea;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::{Deed, DeedKind};
-use crate::protocol::inside::Inside;
-use crate::protocol::observation::ErrorKind;
-use crate::protocol::trial::Depth;
+use crate::protocol::event::ErrorKind;
+use crate::trace::Trace;
+use crate::trace::inside::Inside;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -24,14 +25,14 @@ pub const CHECK: Check = Check {
 const MOST_PATHS_NAMED: usize = 3;
 
 fn run(view: &View) -> Judgement {
-    view.look_inside(|inside| {
+    view.look_inside(|Trace { inside, .. }| {
         if view.declares(|allow| allow.idle) || view.members[0].has_terminal_part {
             return Judgement::not_applicable("its server part need not do anything");
         }
         let has_caught_a_defect =
             inside.errors.iter().any(|sighting| super::no_swallowed_errors::judge(view, sighting).is_some());
         if has_caught_a_defect
-            || view.unexplained_errors().any(|error| error.kind != ErrorKind::Notice)
+            || view.unexplained_errors().any(|(_, error)| error.kind != ErrorKind::Notice)
             || view.visit().states.values().any(|state| state.error().is_some())
         {
             return Judgement::not_applicable("an error may be why it does nothing");
@@ -41,6 +42,7 @@ fn run(view: &View) -> Judgement {
         let issue = || {
             Issue::warn(format!("it registered nothing and did nothing, so none of its work was tested{hint}"))
                 .keyed("idle")
+                .switched_off_by("idle")
                 .at(&view.where_is("setup"))
         };
         Judgement::unless((!is_at_work(view, inside)).then(issue), "it does")

@@ -15,7 +15,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let issue = |crash: &crate::protocol::observation::Crash| {
+    let issue = |crash: &crate::trace::Crash| {
         Issue::fail(format!("OpenCode {} during {}{}", crash.how, crash.stage, last_words(view)))
             .at(&view.where_it(DeedKind::Patch, |part| part == "process.exit"))
     };

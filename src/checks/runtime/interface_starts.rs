@@ -1,4 +1,7 @@
-use crate::checks::{About, Check, Family, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Judgement, Needs, Occasion, View};
+use crate::pick;
+use crate::protocol::look::Response;
+use crate::trace::motive::Motive;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -9,11 +12,17 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Loaded,
     run: |view| run(view).at(&view.where_it_edits_settings()),
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 
 fn run(view: &View) -> Judgement {
-    let usual = &view.control_visit().start_errors;
-    let new = view.visit().start_errors.iter().filter(|(path, _)| !usual.contains_key(*path));
+    let errors_in = |seen| {
+        view.taken_in(seen, Motive::Opening)
+            .map(|taken| &taken.response)
+            .filter_map(pick!(Response::StartErrors(errors) => errors))
+            .flatten()
+    };
+    let new = errors_in(view.seen).filter(|(path, _)| errors_in(view.control).all(|(usual, _)| usual != *path));
     Judgement::unless(new.map(|(path, error)| view.issue(&format!("GET {path} failed"), error)), "each was answered")
 }

@@ -1,5 +1,6 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::manifest::suggestion;
+use crate::trace::Trace;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -14,7 +15,7 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    view.look_inside(|inside| {
+    view.look_inside(|Trace { inside, .. }| {
         if inside.hooks.is_empty() {
             return Judgement::not_applicable("it registers no hook");
         }
@@ -34,7 +35,7 @@ fn run(view: &View) -> Judgement {
             Issue::warn(format!("the host has no hook {name}{hint}"))
         };
         Judgement::unless(
-            unknown.map(|name| issue(name).at(&view.where_is_named("hook", name))),
+            unknown.map(|name| issue(name).allowed_by("hooks", [name]).at(&view.where_is_named("hook", name))),
             format!("{} hooks", inside.hooks.len()),
         )
     })

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Judgement, Needs, Occasion, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -9,6 +9,7 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Loaded,
     run,
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 

@@ -1,5 +1,5 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -18,6 +18,7 @@ pub const CHECK: Check = Check {
 fn run(view: &View) -> Judgement {
     let Some(second) = &view.second_project else { return Judgement::Absent };
     let place = "in a project outside git, with a space and an accent in its path and an opencode.jsonc";
-    let issue = |failure: &Issue| Issue { message: format!("{place}, {}", failure.message), ..failure.clone() };
+    let issue =
+        |failure: &Issue| Issue { message: format!("{place}, {}", failure.message), ..failure.clone() }.certain();
     Judgement::unless(second.by_itself.iter().map(issue), "it worked there")
 }

@@ -1,6 +1,6 @@
 use crate::checks::Member;
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::observation::{Kind, PluginState};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, Occasion, View};
+use crate::protocol::registered::{Kind, PluginState};
 use itertools::Itertools;
 
 pub const CHECK: Check = Check {
@@ -12,6 +12,7 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Opened,
     run,
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 
@@ -47,7 +48,7 @@ fn run(view: &View) -> Judgement {
 }
 
 /// What the visit's plugins added to the host.
-fn names(visit: &crate::protocol::observation::VisitSeen, view: &View) -> Vec<(&'static str, String)> {
+fn names(visit: &crate::trace::visit::VisitSeen, view: &View) -> Vec<(&'static str, String)> {
     let (registered, control) = (&visit.registered, &view.control_visit().registered);
     let ids = visit.states.values().filter_map(|state| match state {
         PluginState::Active { id, .. } => Some(("plugin id", id.clone()?)),

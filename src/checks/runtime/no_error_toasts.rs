@@ -1,7 +1,11 @@
 use crate::causes::display;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::pick;
 use crate::protocol::deed::DeedKind;
-use crate::protocol::trial::Depth;
+use crate::protocol::event::Event;
+use crate::trace::Taken;
+use crate::trace::motive::Depth;
+use crate::trace::motive::{Motive, StepKind};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -18,12 +22,16 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    view.look_inside(|inside| {
+    view.look_inside(|study| {
         let declared = view.members.iter().flat_map(|member| &member.declared.allow.toasts);
-        let errors = inside.toasts.iter().filter(|toast| toast.variant == "error" && toast.is_in_plain_turn);
+        // In the first prompt, one of the lab's calls is meant to fail.
+        let in_plain_turns = study.taken_for(Motive::Step(StepKind::FollowUp)).flat_map(Taken::events);
+        let errors = in_plain_turns.filter_map(pick!(Event::Toast(toast) if toast.variant == "error" => toast));
         let undeclared = errors.filter(|toast| !declared.clone().any(|part| toast.text.contains(part)));
         let issues = undeclared.map(|toast| {
-            Issue::warn(format!("it showed an error toast: {}", toast.text)).keyed(display::normalised(&toast.text))
+            Issue::warn(format!("it showed an error toast: {}", toast.text))
+                .keyed(display::normalised(&toast.text))
+                .allowed_by("toasts", [toast.text.trim_end_matches('…')])
         });
         Judgement::unless(issues, "none was shown").at(&view.where_it(DeedKind::Call, |call| call == "tui.showToast"))
     })

@@ -1,5 +1,5 @@
 use crate::checks::view::glob_matches;
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 use crate::report::SkipKind;
 
@@ -12,6 +12,7 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Boot,
     run,
+    holds: Holds::Always,
     ..Check::USUAL
 };
 
@@ -25,7 +26,9 @@ fn run(view: &View) -> Judgement {
     let is_judged = view.is_strict || view.members.iter().all(|member| member.declared.allow.hosts.is_some());
     let undeclared = view.new_destinations().filter(|name| is_judged && !is_declared(name));
     let issue = |name: &String| {
-        Issue::warn(format!("it tried to reach {name}")).at(&view.where_it(DeedKind::Dial, |host| host == name))
+        Issue::warn(format!("it tried to reach {name}"))
+            .allowed_by("hosts", [name])
+            .at(&view.where_it(DeedKind::Dial, |host| host == name))
     };
     match (
         Judgement::unless(

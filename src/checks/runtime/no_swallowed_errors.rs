@@ -2,7 +2,7 @@ use crate::causes::{Cause, Fault};
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, Severity, View};
 use crate::pattern;
 use crate::protocol::thrown::{Fate, Origin, Sighting};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -19,8 +19,8 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    view.look_inside(|inside| {
-        Judgement::unless(inside.errors.iter().filter_map(|sighting| judge(view, sighting)), "none was caught")
+    view.look_inside(|study| {
+        Judgement::unless(study.inside.errors.iter().filter_map(|sighting| judge(view, sighting)), "none was caught")
     })
 }
 
@@ -38,7 +38,7 @@ pub(in crate::checks) fn judge(view: &View, Sighting { fate, error, .. }: &Sight
         _ => {
             let mut declared = view.members.iter().flat_map(|member| &member.declared.allow.swallowed);
             let is_reported = error.origin == Origin::Engine && !declared.any(|part| error.message.contains(part));
-            is_reported.then_some(Issue { severity: Severity::Warn, ..issue })
+            is_reported.then_some(Issue { severity: Severity::Warn, ..issue }.allowed_by("swallowed", [&error.message]))
         }
     }
 }

@@ -1,5 +1,5 @@
 use crate::checks::{About, Check, Family, Judgement, Needs, View};
-use crate::protocol::observation::ErrorKind;
+use crate::protocol::event::ErrorKind;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -15,6 +15,6 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let uncaught = view.unexplained_errors().filter(|it| it.kind == ErrorKind::Uncaught);
-    Judgement::unless(uncaught.map(|it| view.issue(&it.message, &it.cause)), "none was seen")
+    let uncaught = view.unexplained_errors().map(|(_, error)| error).filter(|error| error.kind == ErrorKind::Uncaught);
+    Judgement::unless(uncaught.map(|error| view.issue(&error.message, &error.cause)), "none was seen")
 }

@@ -1,5 +1,5 @@
 use crate::checks::writes::WriteArea;
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -10,6 +10,7 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Loaded,
     run: |view| run(view).certain(),
+    holds: Holds::Always,
     ..Check::USUAL
 };
 
@@ -17,6 +18,7 @@ fn run(view: &View) -> Judgement {
     let issue = |path: String| {
         Issue::warn(format!("it {} {path}", if path.starts_with('~') { "wrote" } else { "tried to write" }))
             .at(&view.where_it_writes(&path))
+            .allowed_by("expectedWrites", [&path])
     };
     Judgement::unless(view.undeclared_writes(WriteArea::Outside).map(issue), "no undeclared write")
 }

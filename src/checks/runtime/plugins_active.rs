@@ -4,10 +4,11 @@ use crate::causes::Cause;
 use crate::causes::display;
 use crate::checks::Member;
 use crate::checks::Severity;
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, Occasion, View};
 use crate::pattern;
+use crate::protocol::ending::Ending;
 use crate::protocol::inside::{Export, Gave};
-use crate::protocol::observation::{Ending, PluginState};
+use crate::protocol::registered::PluginState;
 use crate::protocol::thrown::Frame;
 use crate::report::SkipKind;
 
@@ -21,6 +22,7 @@ pub const CHECK: Check = Check {
     needs: Needs::Alive,
     run: |view| run(view).at(&view.where_is("setup")),
     is_about_host: true,
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 
@@ -32,8 +34,8 @@ const SERVE_V1: &str = "Add `server(input)` to the default export, or test only 
 
 fn run(view: &View) -> Judgement {
     let visit = view.visit();
-    let retrying = visit.retrying.as_ref().filter(|name| view.is_new_destination(name));
-    match &visit.setup {
+    let retrying = visit.setup.dialling().filter(|name| view.is_new_destination(name));
+    match &visit.setup.ending {
         Ending::Hung(ms) if let Some(name) = retrying => {
             let waited = display::seconds(*ms);
             return Issue::warn(format!("setup was still trying to reach {name} after {waited}, and the lab is offline"))

@@ -1,7 +1,8 @@
 use crate::checks::writes::WriteArea;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::paths;
-use crate::protocol::trial::Depth;
+use crate::trace::Trace;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -20,9 +21,12 @@ fn run(view: &View) -> Judgement {
     if view.declares(|allow| allow.cwd) {
         return Judgement::not_applicable("`allow.cwd` is declared");
     }
-    view.look_inside(|inside| {
-        let issue =
-            |what: String| Issue::warn(format!("it {what} process.cwd(), which is not the project")).keyed("cwd");
+    view.look_inside(|Trace { inside, .. }| {
+        let issue = |what: String| {
+            Issue::warn(format!("it {what} process.cwd(), which is not the project"))
+                .keyed("cwd")
+                .switched_off_by("cwd")
+        };
         // Looking there as well as in the project is no mistake.
         let mut looked =
             inside.paths.iter().filter_map(|(path, frames)| Some((path.strip_prefix(paths::START)?, frames)));

@@ -1,4 +1,5 @@
 use crate::causes::{self, display};
+use crate::checks::expectation::matching;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::DeedKind;
 
@@ -16,10 +17,13 @@ pub const CHECK: Check = Check {
 
 fn run(view: &View) -> Judgement {
     let declared = view.members.iter().flat_map(|it| it.declared.markers().chain(&it.declared.allow.output));
+    let logs = view.expectations.iter().flat_map(|expect| &expect.log);
+    let is_expected = |line: &str| logs.clone().any(|wanted| matching::is_sought(wanted, line));
     // A shell's complaint about a missing program has its own check.
     let printed = view.new_output().filter(|line| causes::missing_program(&line.text).is_none());
-    let undeclared = printed.filter(|line| !declared.clone().any(|part| line.text.contains(part)));
-    let issue = |line: &crate::protocol::observation::OutputLine| {
+    let undeclared =
+        printed.filter(|line| !declared.clone().any(|part| line.text.contains(part)) && !is_expected(&line.text));
+    let issue = |line: &crate::protocol::event::OutputLine| {
         let is_shared = view.host.facts().shares_stdout && line.stream == "stdout";
         Issue::warn(format!(
             "it printed to {}{}: {}",
@@ -31,6 +35,7 @@ fn run(view: &View) -> Judgement {
             },
             crate::text::clip(&display::shorten(line.text.trim()), 300)
         ))
+        .allowed_by("output", [&line.text.trim()[..line.text.trim().floor_char_boundary(300)]])
         .at(&view.where_it(DeedKind::Print, |text| {
             text.lines().any(|own| !own.trim().is_empty() && line.text.contains(own.trim()))
         }))

@@ -1,7 +1,9 @@
 use crate::causes::{self, Cause, display};
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, Severity, View};
 use crate::pattern;
-use crate::protocol::observation::DeadScript;
+use crate::pick;
+use crate::protocol::event::DeadScript;
+use crate::protocol::event::Event;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,13 +19,21 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let missing = view.seen.missing_scripts.iter().filter(|path| !causes::is_made_up(path)).map(|path| {
+    let absent = view
+        .seen
+        .events()
+        .filter_map(pick!(Event::Ran(program) => program))
+        .flat_map(|program| &program.missing_script);
+    let missing = absent.clone().filter(|path| !causes::is_made_up(path)).map(|path| {
         Issue::fail(format!("it ran {}, which is not in the package", display::shorten(path)))
             .keyed(causes::key_of_file(path))
             .at(&view.where_it_spawns(path))
     });
-    let dead = view.seen.dead_scripts.iter().filter(|it| !view.seen.missing_scripts.contains(&it.script));
-    Judgement::unless(missing.chain(dead.filter_map(|it| judge(view, it))), "no script was missing or died")
+    let dead = view
+        .seen
+        .events()
+        .filter_map(pick!(Event::ScriptDied(dead) if absent.clone().all(|path| *path != dead.script) => dead));
+    Judgement::unless(missing.chain(dead.filter_map(|dead| judge(view, dead))), "no script was missing or died")
 }
 
 fn judge(view: &View, dead: &DeadScript) -> Option<Issue> {

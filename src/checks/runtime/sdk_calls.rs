@@ -1,6 +1,8 @@
 use crate::causes::{self, display};
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::pick;
+use crate::protocol::inside::InsideEvent;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,13 +19,16 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    view.look_inside(|inside| {
+    view.look_inside(|study| {
+        let all = study.inside_events().filter_map(pick!(InsideEvent::Refused(refused) => refused));
         // The lab's own arguments may be what the host could not take.
-        let own =
-            inside.refused_calls.iter().filter(|it| !causes::is_made_up(&it.reason) && !causes::is_made_up(&it.input));
-        let issues = own.filter(|it| !view.allows(|allow| &allow.sdk_calls, &it.call)).map(|refused| {
+        let own = all.filter(|refused| !causes::is_made_up(&refused.reason) && !causes::is_made_up(&refused.input));
+        let issues = own.filter(|refused| !view.allows(|allow| &allow.sdk_calls, &refused.call)).map(|refused| {
             let message = format!("the host refused its call of {}: {}", refused.call, display::brief(&refused.reason));
-            Issue::warn(message).keyed(display::normalised(&display::core(&refused.reason))).at(&refused.frames)
+            Issue::warn(message)
+                .keyed(display::normalised(&display::core(&refused.reason)))
+                .at(&refused.frames)
+                .allowed_by("sdkCalls", [&refused.call])
         });
         Judgement::unless(issues, "none was refused")
     })

@@ -1,5 +1,5 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::trace::motive::Depth;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -21,7 +21,11 @@ fn run(view: &View) -> Judgement {
         return Judgement::not_applicable("`allow.singleProject` is declared");
     }
     let issue = |failure: &Issue| {
-        Issue::warn(format!("with a second project open, {}", failure.message)).keyed(&failure.key).at(&failure.frames)
+        Issue::warn(format!("with a second project open, {}", failure.message))
+            .keyed(&failure.key)
+            .at(&failure.frames)
+            .certain()
+            .switched_off_by("singleProject")
     };
     Judgement::unless(second.beside_another.iter().map(issue), "both projects used it")
 }

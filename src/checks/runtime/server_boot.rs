@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, Occasion, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -10,9 +10,13 @@ pub const CHECK: Check = Check {
     needs: Needs::Nothing,
     run,
     is_about_host: true,
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 
 fn run(view: &View) -> Judgement {
-    Judgement::unless(view.seen.not_started.iter().map(Issue::fail), format!("OpenCode {} is listening", view.host))
+    Judgement::unless(
+        view.seen.not_started().into_iter().map(Issue::fail),
+        format!("OpenCode {} is listening", view.host),
+    )
 }

@@ -2,9 +2,9 @@ use itertools::Itertools;
 
 use super::setup_time::SLOW_MS;
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, Occasion, View};
 use crate::protocol::deed::DeedKind;
-use crate::protocol::observation::Ending;
+use crate::protocol::ending::Ending;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -15,6 +15,7 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Loaded,
     run,
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 
@@ -25,17 +26,18 @@ fn run(view: &View) -> Judgement {
     let Some((stalled, visit)) = view.stalled.and_then(|seen| Some((seen, seen.visits.first()?))) else {
         return Judgement::not_applicable("its setup makes no connection");
     };
-    let delay = match visit.setup {
+    let delay = match visit.setup.ending {
         // Once every setup has returned, it is the host that waits, as it does for a plugin's MCP server.
         Ending::Hung(ms) if !visit.markers_loaded => Some(format!("had not ended after {}", display::seconds(ms))),
         _ => Some(visit.setup_ms.saturating_sub(view.visit().setup_ms))
             .filter(|ms| *ms > SLOW_MS)
             .map(|ms| format!("took {} s longer", ms / 1000)),
     };
-    let names = stalled.destinations.iter().filter(|name| view.is_new_destination(name)).take(3).join(", ");
+    let names = stalled.destinations().filter(|name| view.is_new_destination(name)).take(3).join(", ");
     let issue = |delay| {
         Issue::warn(format!("its setup waits for {names}: with a connection that stalls, it {delay}"))
             .keyed("stalled setup")
+            .switched_off_by("networkInSetup")
             .at(&view.where_it(DeedKind::Dial, |host| names.contains(host)))
             .at(&view.where_is("setup"))
             .certain()

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, Occasion, View};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -9,6 +9,7 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Loaded,
     run,
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 
@@ -24,6 +25,7 @@ fn run(view: &View) -> Judgement {
     let issue = || {
         Issue::warn(format!("its setup took {:.1} s, and every start of OpenCode waits for it", own_ms as f64 / 1000.0))
             .keyed("slow setup")
+            .switched_off_by("slowSetup")
             .at(&view.where_is("setup"))
     };
     Judgement::unless(is_slow.then(issue), format!("{own_ms} ms"))

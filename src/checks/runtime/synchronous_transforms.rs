@@ -1,4 +1,6 @@
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::pick;
+use crate::protocol::inside::InsideEvent;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -21,5 +23,8 @@ fn run(view: &View) -> Judgement {
             .at(frames)
             .at(&view.where_it_edits_settings())
     };
-    view.look_inside(|inside| Judgement::unless(inside.late_edits.iter().map(late), "no edit came late"))
+    view.look_inside(|study| {
+        let edits = study.inside_events().filter_map(pick!(InsideEvent::LateEdit { edit, frames } => (edit, frames)));
+        Judgement::unless(edits.map(late), "no edit came late")
+    })
 }

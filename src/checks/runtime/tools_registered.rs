@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, Occasion, View};
 use itertools::Itertools;
 
 pub const CHECK: Check = Check {
@@ -10,6 +10,7 @@ pub const CHECK: Check = Check {
     },
     needs: Needs::Loaded,
     run: |view| run(view).at(&view.where_is("setup")),
+    holds: Holds::OnlyIn(Occasion::Exercise),
     ..Check::USUAL
 };
 

@@ -1,7 +1,13 @@
 use itertools::Itertools;
 
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
-use crate::protocol::trial::Depth;
+use crate::pick;
+use crate::protocol::look::Response;
+use crate::protocol::registered::Kind;
+use crate::protocol::samples::{MCP_SERVER, USERS_OWN, USERS_RULE};
+use crate::trace::Trace;
+use crate::trace::motive::Depth;
+use crate::trace::motive::Motive;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -17,18 +23,31 @@ pub const CHECK: Check = Check {
 };
 
 fn run(view: &View) -> Judgement {
-    let lived_in = |seen: &'_ crate::protocol::observation::Observation| {
-        seen.visits
-            .iter()
-            .find(|visit| visit.is_lived_in && visit.setup.is_done())
-            .map(|visit| visit.lost_settings.clone())
-    };
     let Some(second) = &view.second_project else { return Judgement::Absent };
-    let (Some(lost), Some(usual)) = (lived_in(second.seen), lived_in(view.control)) else { return Judgement::Blocked };
+    let (Some(lost), Some(usual)) = (lost_settings(second.seen), lost_settings(view.control)) else {
+        return Judgement::Blocked;
+    };
     let lost = lost.iter().filter(|what| !usual.contains(what)).join(", ");
     Judgement::unless(
         (!lost.is_empty())
             .then(|| Issue::fail(format!("it removed what the user had in their own settings: {lost}")).certain()),
         "all survived",
     )
+}
+
+/// What of the user's own is gone from the lived-in project. Unset if that did not open.
+fn lost_settings(seen: &Trace) -> Option<Vec<&'static str>> {
+    let visit = seen.visits.iter().find(|visit| visit.is_lived_in && visit.is_open())?;
+    let is_listed = |kind, name: &str| visit.registered.names(kind).any(|listed| listed == name);
+    let responses =
+        seen.taken_for(Motive::Opening).filter(|taken| taken.project == visit.project).map(|taken| &taken.response);
+    let mut agents = responses.filter_map(pick!(Response::Agents(agents) => agents)).flatten();
+    let kept = [
+        ("command", is_listed(Kind::Command, USERS_OWN)),
+        ("agent", is_listed(Kind::Agent, USERS_OWN)),
+        ("skill", is_listed(Kind::Skill, USERS_OWN)),
+        ("MCP server", is_listed(Kind::McpServer, MCP_SERVER)),
+        ("permission rule", agents.any(|agent| agent.permissions.to_string().contains(USERS_RULE))),
+    ];
+    Some(kept.into_iter().filter(|(_, is_kept)| !is_kept).map(|(what, _)| what).collect())
 }

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Judgement, Surface, View};
+use crate::checks::{About, Check, Family, Holds, Judgement, Occasion, View};
 use crate::protocol::terminal::CallbackKind;
 
 pub const CHECK: Check = Check {
@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "Let the cleanup return at once, and catch what it may throw.",
     },
     run,
-    surface: Surface::Terminal,
+    holds: Holds::OnlyIn(Occasion::Tour),
     ..Check::USUAL
 };
 

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Judgement, Surface, View};
+use crate::checks::{About, Check, Family, Holds, Judgement, Occasion, View};
 use crate::protocol::terminal::CallbackKind;
 
 pub const CHECK: Check = Check {
@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "The user sees nothing of the error. Mend it, or catch it and show a toast. `commands.NAME.skip` leaves a command out.",
     },
     run,
-    surface: Surface::Terminal,
+    holds: Holds::OnlyIn(Occasion::Tour),
     ..Check::USUAL
 };
 

@@ -1,5 +1,5 @@
 use crate::causes::display;
-use crate::checks::{About, Check, Family, Issue, Judgement, Surface, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Occasion, View};
 use crate::protocol::thrown::Frame;
 
 pub const CHECK: Check = Check {
@@ -10,7 +10,7 @@ pub const CHECK: Check = Check {
         remedy: "Publish compiled JavaScript that imports `solid-js`, `@opentui/solid` and `@opentui/core` by exactly those names, and keep them out of the bundle.",
     },
     run,
-    surface: Surface::Terminal,
+    holds: Holds::OnlyIn(Occasion::Tour),
     ..Check::USUAL
 };
 

@@ -2,8 +2,9 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::checks::{About, Check, Family, Issue, Judgement, Member, Surface, View};
-use crate::protocol::terminal::{CallbackKind, PartSeen, TerminalSeen};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Member, Occasion, View};
+use crate::protocol::terminal::CallbackKind;
+use crate::trace::terminal::{PartSeen, TerminalSeen};
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,7 +14,7 @@ pub const CHECK: Check = Check {
         remedy: "Only one of the two commands gets the key. Choose another, or list it in `allow.keys`.",
     },
     run,
-    surface: Surface::Terminal,
+    holds: Holds::OnlyIn(Occasion::Tour),
     ..Check::USUAL
 };
 
@@ -35,6 +36,7 @@ fn run(view: &View) -> Judgement {
             let (rival, _) = rivals.next()?;
             Some(
                 Issue::warn(format!("{key}, the key of {command}, is also that of OpenCode's {rival}"))
+                    .allowed_by("keys", [key])
                     .at(&view.where_is(&format!("command {command}"))),
             )
         };

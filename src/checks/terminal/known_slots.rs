@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Issue, Judgement, Surface, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Occasion, View};
 use crate::protocol::terminal::CallbackKind;
 
 pub const CHECK: Check = Check {
@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "The host accepts any name and says nothing. Correct it, or list it in `allow.slots` if another plugin or a later host has it.",
     },
     run,
-    surface: Surface::Terminal,
+    holds: Holds::OnlyIn(Occasion::Tour),
     ..Check::USUAL
 };
 
@@ -30,6 +30,7 @@ fn run(view: &View) -> Judgement {
                 "OpenCode {} has no slot named {name}, so it is never drawn; the nearest is {nearest}",
                 view.host
             ))
+            .allowed_by("slots", [name])
             .at(&view.where_is(&format!("slot {name}")))
         };
         Judgement::unless(part.names(CallbackKind::Slot).filter(is_unknown).map(issue), "the host has each of them")

@@ -1,9 +1,10 @@
 use crate::causes::{Cause, display};
-use crate::checks::{About, Check, Family, Issue, Judgement, Severity, Surface, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Occasion, Severity, View};
 use crate::host::Generation;
-use crate::protocol::terminal::{CallbackKind, Mishap, TerminalSeen, Trouble};
+use crate::protocol::terminal::{CallbackKind, Mishap, Trouble};
 use crate::protocol::thrown::Frame;
 use crate::report::SkipKind;
+use crate::trace::terminal::TerminalSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -13,7 +14,7 @@ pub const CHECK: Check = Check {
         remedy: "Mend the error. The interface shows it in a toast at most, and goes on without the plugin.",
     },
     run,
-    surface: Surface::Terminal,
+    holds: Holds::OnlyIn(Occasion::Tour),
     ..Check::USUAL
 };
 

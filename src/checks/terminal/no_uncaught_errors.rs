@@ -1,8 +1,9 @@
 use crate::causes::display::{core, normalised};
 use crate::checks::runtime::no_swallowed_errors;
-use crate::checks::{About, Check, Family, Issue, Judgement, Severity, Surface, View};
+use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Occasion, Severity, View};
 use crate::protocol::paths;
-use crate::protocol::terminal::{Mishap, TerminalSeen, Trouble};
+use crate::protocol::terminal::{Mishap, Trouble};
+use crate::trace::terminal::TerminalSeen;
 
 pub const CHECK: Check = Check {
     about: About {
@@ -12,7 +13,7 @@ pub const CHECK: Check = Check {
         remedy: "The user sees nothing of the error. Mend it, or list part of its message in `allow.swallowed` if it is caught on purpose.",
     },
     run,
-    surface: Surface::Terminal,
+    holds: Holds::OnlyIn(Occasion::Tour),
     is_general: true,
     ..Check::USUAL
 };
@@ -20,7 +21,8 @@ pub const CHECK: Check = Check {
 fn run(view: &View) -> Judgement {
     view.in_terminal(|terminal, _| {
         let sightings = view.insides().flat_map(|inside| &inside.errors);
-        let swallowed = sightings.filter_map(|sighting| no_swallowed_errors::judge(view, sighting)).map(Issue::certain);
+        let swallowed =
+            sightings.filter_map(|sighting| no_swallowed_errors::judge(view, sighting)).map(Issue::seen_inside);
         Judgement::unless(
             terminal.troubles.iter().filter_map(|trouble| judge(view, terminal, trouble)).chain(swallowed),
             "none",
@@ -41,6 +43,7 @@ fn judge(view: &View, terminal: &TerminalSeen, trouble: &Trouble) -> Option<Issu
             let fault = Some(view.fault(error, None))
                 .filter(|fault| fault.cause.is_defect() && !declared.any(|part| error.contains(part)))?;
             Issue { severity: Severity::Warn, ..view.issue_of("an error went to the hidden console", &fault) }
+                .allowed_by("swallowed", [&fault.error.message])
         }
         _ => return None,
     };

@@ -1,4 +1,4 @@
-use crate::checks::{About, Check, Family, Judgement, Surface, View};
+use crate::checks::{About, Check, Family, Holds, Judgement, Occasion, View};
 use crate::protocol::terminal::{Mishap, Trouble};
 
 pub const CHECK: Check = Check {
@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         remedy: "See what the plugin draws on that screen. Text must be inside `<text>`, and a plugin must not end the process.",
     },
     run: |view| run(view).at(&view.where_is("setup")),
-    surface: Surface::Terminal,
+    holds: Holds::OnlyIn(Occasion::Tour),
     ..Check::USUAL
 };
 

@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use crate::causes::display::{self, core};
 use crate::checks::{Issue, Judgement, View};
-use crate::protocol::observation::Attempt;
-use crate::protocol::terminal::{CallbackKind, Mishap, PartSeen, TerminalSeen, Trouble};
+
+use crate::protocol::terminal::{CallbackKind, Mishap, Trouble};
+use crate::trace::terminal::{PartSeen, TerminalSeen};
 
 impl<'a> View<'a> {
     /// For a check that needs the plugin to be active.
@@ -49,8 +50,7 @@ impl<'a> View<'a> {
                 Some(thrown(format!("{subject} failed"), error)).filter(|issue| issue.is_certain)?
             }
             Mishap::Hung(ms) => {
-                let attempt = Attempt { dialling: terminal.dialling.clone(), ..Attempt::default() };
-                self.stall(&format!("{subject} was stuck for {}", display::seconds(*ms)), &attempt)
+                self.stall(&format!("{subject} was stuck for {}", display::seconds(*ms)), trouble.dialling.as_ref())
             }
             Mishap::Crashed(message) if is_echo(terminal, message) => return None,
             Mishap::Crashed(message) => Issue::fail(format!("the interface crashed {circumstance}: {message}"))

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use super::View;
 use crate::causes::{Cause, Fault};
 use crate::checks::{Issue, Judgement};
-use crate::protocol::observation::{Attempt, CallSeen};
+use crate::protocol::ending::Attempt;
+use crate::trace::visit::CallSeen;
 
 impl View<'_> {
     /// A plain error before a call, or a permission denied, is how a plugin says no.

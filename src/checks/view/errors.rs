@@ -6,10 +6,13 @@ use super::View;
 use crate::causes::display::{self, core, normalised};
 use crate::causes::{Cause, Fault};
 use crate::checks::{Issue, Judgement, Severity};
-use crate::protocol::observation::{Attempt, Ending, ErrorKind, HostError, Stage, VisitSeen};
+use crate::protocol::ending::{Attempt, Ending};
+use crate::protocol::event::{ErrorKind, HostError};
 use crate::protocol::paths;
-use crate::protocol::steps::MOST_NUDGES;
+use crate::protocol::samples::MOST_NUDGES;
 use crate::protocol::thrown::Frame;
+use crate::trace::motive::{Motive, Stage};
+use crate::trace::visit::VisitSeen;
 
 impl View<'_> {
     /// `within` is the tool or command that the error ended, if any.
@@ -30,8 +33,13 @@ impl View<'_> {
     /// The log's record of the same error, where that has the stack.
     fn fuller<'e>(&'e self, error: &'e str) -> &'e str {
         let wanted = core(error);
-        let logged = self.seen.errors.iter().find(|it| it.cause.contains(paths::KEPT) && core(&it.cause) == wanted);
-        logged.filter(|_| !error.contains(paths::KEPT)).map_or(error, |it| &it.cause)
+        let logged = self
+            .seen
+            .errors
+            .iter()
+            .map(|(_, logged)| &logged.cause)
+            .find(|cause| cause.contains(paths::KEPT) && core(cause) == wanted);
+        logged.filter(|_| !error.contains(paths::KEPT)).map_or(error, String::as_str)
     }
 
     pub(in crate::checks) fn issue(&self, what: &str, error: &str) -> Issue {
@@ -40,7 +48,7 @@ impl View<'_> {
 
     /// A failure, unless there is evidence that the sandbox's lack of a network, a model or a program caused this error.
     pub(in crate::checks) fn issue_of(&self, what: &str, fault: &Fault) -> Issue {
-        let has_dialled = self.seen.destinations.iter().any(|name| self.is_new_destination(name));
+        let has_dialled = self.seen.destinations().any(|name| self.is_new_destination(name));
         let excuse = match &fault.cause {
             Cause::MissingProgram(name) => format!(" (the program `{name}` is not installed)"),
             Cause::MissingModel => " (the lab has only its own model)".to_owned(),
@@ -76,7 +84,7 @@ impl View<'_> {
             Ending::Done => Judgement::pass(format!("{what} succeeded")),
             Ending::Failed(error) => self.issue(&format!("{what} failed{place}"), error).into(),
             Ending::Hung(ms) => {
-                self.stall(&format!("{what} was stuck{place} for {}", display::seconds(*ms)), attempt).into()
+                self.stall(&format!("{what} was stuck{place} for {}", display::seconds(*ms)), attempt.dialling()).into()
             }
             Ending::Cut => Judgement::Blocked,
         };
@@ -84,8 +92,8 @@ impl View<'_> {
     }
 
     /// A failure, unless the plugin was still trying to reach the network while it waited.
-    pub(in crate::checks) fn stall(&self, message: &str, attempt: &Attempt) -> Issue {
-        match attempt.dialling.as_ref().filter(|name| self.is_new_destination(name)) {
+    pub(in crate::checks) fn stall(&self, message: &str, dialling: Option<&String>) -> Issue {
+        match dialling.filter(|name| self.is_new_destination(name)) {
             Some(name) => Issue::warn(format!("{message}, still trying to reach {name} (the lab is offline)"))
                 .with_remedy("Give up on the network after a few tries: a user who is offline waits as long. Or stand a service in."),
             None => Issue::fail(format!("{message}{}", self.network_hint())),
@@ -93,53 +101,33 @@ impl View<'_> {
     }
 
     /// Those that the control lacks, and that are not the echo of a failed request, which has its own check.
-    pub(in crate::checks) fn unexplained_errors(&self) -> impl Iterator<Item = &HostError> {
-        let identity = |it: &HostError| (normalised(&it.message), normalised(&core(&it.cause)));
-        let usual = self.control.errors.iter().map(identity).collect_vec();
+    pub(in crate::checks) fn unexplained_errors(&self) -> impl Iterator<Item = &(Stage, HostError)> {
+        let identity = |error: &HostError| (normalised(&error.message), normalised(&core(&error.cause)));
+        let usual = self.control.errors.iter().map(|(_, error)| identity(error)).collect_vec();
         let visits = || self.seen.visits.iter();
-        let judged = visits().flat_map(VisitSeen::errors).map(core).filter(|it| !it.is_empty()).collect_vec();
-        let mut attempts =
-            visits().flat_map(|it| it.calls.iter().map(|it| &it.attempt).chain(it.commands.iter().map(|it| &it.1)));
-        let was_interrupted = attempts.any(|it| matches!(it.ending, Ending::Hung(_)));
-        let sent = visits().flat_map(|visit| &visit.requests.all);
-        let keeps_prompting = sent.filter(|request| request.unprompted).count() > MOST_NUDGES;
-        let is_echo = move |error: &HostError| {
+        let judged = visits().flat_map(VisitSeen::errors).map(core).filter(|text| !text.is_empty()).collect_vec();
+        let calls = visits().flat_map(|visit| &visit.calls).map(|call| &call.attempt);
+        let mut attempts = calls.chain(visits().flat_map(|visit| &visit.commands).map(|(_, attempt)| attempt));
+        let was_interrupted = attempts.any(|attempt| matches!(attempt.ending, Ending::Hung(_)))
+            || self.seen.taken_for(Motive::OtherInput).next().is_some();
+        let keeps_prompting =
+            visits().flat_map(|visit| &visit.requests).filter(|request| request.unprompted).count() > MOST_NUDGES;
+        let is_echo = move |stage: &Stage, error: &HostError| {
             let own = core(&error.cause);
             // The lab interrupts what waits, and with it the sessions that it had started.
             let is_interruption = crate::pattern!("(?i)^(the operation was )?(abort|interrupt)").is_match(&own);
             // Closing a project ends any turn that the plugin has just begun there, at whatever point that has reached.
-            let is_of_closing =
-                matches!(error.stage, Stage::Cleanup | Stage::Shutdown) && !error.cause.contains(paths::KEPT);
-            let stage_failed = self.seen.timeline.iter().any(|it| it.stage == error.stage && !it.ok);
+            let is_of_closing = matches!(stage, Stage::Cleanup | Stage::Shutdown) && !error.cause.contains(paths::KEPT);
+            let stage_failed = self.seen.timeline.iter().any(|interval| interval.stage == *stage && !interval.ok);
             was_interrupted && is_interruption
                 || error.kind != ErrorKind::Uncaught
                     && (stage_failed
                         || is_of_closing && (is_interruption || keeps_prompting)
                         || judged.iter().any(|core| own.contains(core)))
         };
-        self.seen.errors.iter().filter(move |it| !usual.contains(&identity(it)) && !is_echo(it))
-    }
-
-    pub(in crate::checks) fn logged_issues(&self, during: fn(&Stage) -> bool) -> impl Iterator<Item = Issue> {
-        let logged = self.unexplained_errors().filter(move |it| during(&it.stage) && it.kind != ErrorKind::Uncaught);
-        logged.filter_map(|error| {
-            let what = format!("during {} the host logged", error.stage);
-            let (what, fault) = match error.cause.as_str() {
-                "" => (what, self.fault(&format!("{} {}", error.message, error.subject), None)),
-                cause => {
-                    // With fields of its own, a plugin's record is known inside by its message.
-                    let (by_cause, by_message) = (self.fault(cause, None), self.fault(&error.message, None));
-                    let is_excused = by_message.cause.is_the_sandboxes() && !by_cause.cause.is_defect();
-                    if is_excused { (what, by_message) } else { (format!("{what} \"{}\"", error.message), by_cause) }
-                }
-            };
-            let matters = match error.kind {
-                ErrorKind::Notice => error.cause.contains(paths::KEPT),
-                // A plugin may log what it thinks of made-up arguments.
-                _ => ![&error.message, &error.cause, &error.subject].iter().any(|text| text.contains(paths::SAMPLE)),
-            };
-            let issue = self.issue_of(&what, &fault);
-            (matters || fault.cause.is_defect()).then(|| Issue { is_hearsay: issue.plugin.is_none(), ..issue })
-        })
+        self.seen
+            .errors
+            .iter()
+            .filter(move |(stage, error)| !usual.contains(&identity(error)) && !is_echo(stage, error))
     }
 }

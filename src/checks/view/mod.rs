@@ -4,21 +4,27 @@ mod calls;
 mod errors;
 mod sites;
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
 
 use super::{Issue, Judgement, Needs, Results};
 use crate::causes::{self, display};
 use crate::checks::Check;
+use crate::checks::{Occasion, registry};
 use crate::host::HostVersion;
+use crate::manifest::scenario::Expect;
 use crate::manifest::{Allow, PluginFile};
-use crate::protocol::inside::Inside;
-use crate::protocol::observation::{Ending, Observation, OutputLine, VisitSeen};
-use crate::protocol::trial::{Depth, PluginEntry};
+use crate::pick;
+use crate::protocol::ending::Ending;
+use crate::protocol::event::OutputLine;
+use crate::protocol::event::{Event, MarkerPlace};
+use crate::protocol::rig::PluginEntry;
 use crate::report::SkipKind;
-
-static NOT_REACHED: LazyLock<VisitSeen> = LazyLock::new(|| VisitSeen { setup: Ending::Cut, ..VisitSeen::default() });
+use crate::trace::Taken;
+use crate::trace::Trace;
+use crate::trace::inside::Inside;
+use crate::trace::motive::Depth;
+use crate::trace::motive::Motive;
+use crate::trace::visit::VisitSeen;
 
 #[derive(Clone)]
 pub struct Member<'a> {
@@ -32,20 +38,20 @@ pub struct Member<'a> {
     pub study: Study<'a>,
 }
 
-/// What the trial of a plugin's probed copy saw inside it.
+/// The trace of a plugin's probed copy.
 #[derive(Clone, Copy)]
 pub enum Study<'a> {
     NotPlanned,
     /// The copy did not load. What it threw may still explain why the plugin does not either.
-    NotLoaded(&'a Inside),
-    Seen(&'a Inside),
+    NotLoaded(&'a Trace),
+    Seen(&'a Trace),
 }
 
 /// The lived-in project, opened while the first was still open.
 #[derive(Clone)]
 pub struct SecondProject<'a> {
     /// Its last visit is that project's.
-    pub seen: &'a Observation,
+    pub seen: &'a Trace,
     /// What fails there only while another project is open.
     pub beside_another: Vec<Issue>,
     /// What fails there even when it is the host's only project.
@@ -55,20 +61,23 @@ pub struct SecondProject<'a> {
 #[derive(Clone)]
 pub struct View<'a> {
     pub host: &'a HostVersion,
+    pub occasion: Occasion,
     pub depth: Depth,
     pub has_manifest: bool,
     /// What is otherwise only listed is a finding.
     pub is_strict: bool,
     pub members: &'a [Member<'a>],
-    pub seen: &'a Observation,
-    pub control: &'a Observation,
+    pub seen: &'a Trace,
+    pub control: &'a Trace,
     /// The visit is that of the lived-in project. Otherwise it is the trial's first.
     pub is_lived_in: bool,
     /// The trial ran the probed copy.
     pub is_probed: bool,
     pub second_project: Option<SecondProject<'a>>,
     /// The project as it opened while outside connections stalled, if that was tried.
-    pub stalled: Option<&'a Observation>,
+    pub stalled: Option<&'a Trace>,
+    /// A scenario that expects a file, or a text in the log, has declared it.
+    pub expectations: Vec<&'a Expect>,
 }
 
 pub(super) fn glob_matches(pattern: &str, name: &str) -> bool {
@@ -78,32 +87,36 @@ pub(super) fn glob_matches(pattern: &str, name: &str) -> bool {
 }
 
 impl<'a> View<'a> {
-    pub fn judge(&self, checks: &'static [Check]) -> Results {
+    pub fn judge(&self) -> Results {
         let outcome = |check: &Check| match (check.needs, &self.seen.unwatched) {
-            _ if self.depth < check.depth => Judgement::Absent,
+            _ if self.depth < check.depth || !check.holds_in(self.occasion) => Judgement::Absent,
             (needs, _) if !self.reached(needs) => Judgement::Blocked,
             (Needs::Watched, Some(reason)) => Judgement::Skip(SkipKind::Lab, reason.clone()),
             _ => (check.run)(self),
         };
-        Results(checks.iter().map(|check| (check, outcome(check))).collect())
+        Results::of_checks(
+            registry::of_traces().map(|check| (check, outcome(check))),
+            self.occasion == Occasion::Exercise,
+        )
     }
 
     fn reached(&self, needs: Needs) -> bool {
         let visit = self.visit();
-        let loaded = visit.setup.is_done()
+        let loaded = visit.is_open()
             && visit.markers_loaded
             && (self.members.is_empty() || self.active_members().next().is_some());
         match needs {
             Needs::Nothing => true,
-            Needs::Boot | Needs::Watched => self.seen.not_started.is_none(),
-            Needs::Alive => visit.setup != Ending::Cut,
-            Needs::Opened => visit.setup.is_done(),
+            Needs::Boot | Needs::Watched => self.seen.not_started().is_none(),
+            Needs::Alive => visit.setup.ending != Ending::Cut,
+            Needs::Opened => visit.is_open(),
             Needs::Loaded => loaded,
             Needs::Exercised => loaded && visit.prompt.is_some(),
-            Needs::Prompted => loaded && visit.prompt.as_ref().is_some_and(|it| it.ending.is_done()),
+            Needs::Used if self.occasion != Occasion::Exercise => loaded,
+            Needs::Prompted | Needs::Used => loaded && visit.is_answered(),
             Needs::Disposed => loaded && visit.cleanup.is_some(),
             Needs::CleanedUp => loaded && visit.cleanup == Some(Ending::Done),
-            Needs::Stopped => self.seen.shutdown.is_some(),
+            Needs::Stopped => self.seen.shutdown().is_some(),
         }
     }
 
@@ -119,14 +132,26 @@ impl<'a> View<'a> {
         self.visit().dialled_in_setup && !self.control_visit().dialled_in_setup
     }
 
-    fn visit_in(&self, seen: &'a Observation) -> &'a VisitSeen {
-        seen.visits.iter().find(|visit| visit.is_lived_in == self.is_lived_in).unwrap_or(&NOT_REACHED)
+    fn visit_in(&self, seen: &'a Trace) -> &'a VisitSeen {
+        seen.visits.iter().find(|visit| visit.is_lived_in == self.is_lived_in).unwrap_or(VisitSeen::not_reached())
+    }
+
+    /// The actions in the visit's project that had this motive.
+    pub(super) fn taken_in(
+        &self,
+        seen: &'a Trace,
+        motive: Motive,
+    ) -> impl Iterator<Item = &'a Taken> + Clone + use<'a> {
+        let project = self.visit_in(seen).project;
+        seen.taken_for(motive).filter(move |taken| taken.project == project)
     }
 
     /// For a check that rests on what was seen inside one plugin. No probe can cause what it finds.
-    pub(super) fn look_inside(&self, look: impl FnOnce(&'a Inside) -> Judgement) -> Judgement {
+    pub(super) fn look_inside(&self, look: impl FnOnce(&'a Trace) -> Judgement) -> Judgement {
         match self.members {
-            [Member { study: Study::Seen(inside), .. }] if self.depth == Depth::Full => look(inside).certain(),
+            [Member { study: Study::Seen(study), .. }] if self.depth == Depth::Full => {
+                look(study).filter_map(|issue| Some(issue.seen_inside()))
+            }
             [Member { study: Study::NotLoaded(_), .. }] if self.depth == Depth::Full => {
                 Judgement::Skip(SkipKind::Lab, "the plugin's probed copy does not load".to_owned())
             }
@@ -134,11 +159,14 @@ impl<'a> View<'a> {
         }
     }
 
+    pub(super) fn studies(&self) -> impl Iterator<Item = &'a Trace> {
+        self.members
+            .iter()
+            .filter_map(pick!(&Member { study: Study::NotLoaded(study) | Study::Seen(study), .. } => study))
+    }
+
     pub(super) fn insides(&self) -> impl Iterator<Item = &'a Inside> {
-        self.members.iter().filter_map(|member| match member.study {
-            Study::NotPlanned => None,
-            Study::NotLoaded(inside) | Study::Seen(inside) => Some(inside),
-        })
+        self.studies().map(|study| &study.inside)
     }
 
     /// Whether a member declares that key of its `allow`.
@@ -152,7 +180,9 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn active_members(&self) -> impl Iterator<Item = &Member<'a>> {
-        self.members.iter().filter(|it| self.visit().is_active(&it.entry.name))
+        self.members.iter().filter(|member| {
+            self.visit().is_active(&member.entry.name) || self.seen.is_active_in_terminal(&member.entry.name)
+        })
     }
 
     /// Whether a member declares `name` in that list of its `allow`.
@@ -160,12 +190,19 @@ impl<'a> View<'a> {
         self.members.iter().flat_map(|it| list(&it.declared.allow)).any(|pattern| glob_matches(pattern, name))
     }
 
+    /// Whether a request of the visit held that marker.
+    pub(super) fn was_sent(&self, text: &str) -> bool {
+        let mut events =
+            self.seen.taken().iter().filter(|taken| taken.project == self.visit().project).flat_map(Taken::events);
+        events.any(|event| matches!(event, Event::Marker { marker, place: MarkerPlace::Request } if marker == text))
+    }
+
     pub fn missed_programs(&self) -> impl Iterator<Item = &String> {
         self.seen.inside.missing_programs.keys().filter(|name| !self.is_from_the_lab(name))
     }
 
     pub fn new_destinations(&self) -> impl Iterator<Item = &String> {
-        self.seen.destinations.difference(&self.control.destinations).filter(|name| !self.is_from_the_lab(name))
+        self.seen.destinations().filter(|name| self.is_new_destination(name) && !self.is_from_the_lab(name))
     }
 
     pub(super) fn network_hint(&self) -> String {
@@ -185,8 +222,8 @@ impl<'a> View<'a> {
         causes::is_made_up(text) || given.any(|value| value.len() > 3 && (text.contains(value) || value.contains(text)))
     }
 
-    pub(super) fn is_new_destination(&self, name: &String) -> bool {
-        !self.control.destinations.contains(name)
+    pub(super) fn is_new_destination(&self, name: &str) -> bool {
+        !self.control.has_dialled(name)
     }
 
     pub(super) fn expect_markers(&self, key: &str, marker: fn(&PluginFile) -> Option<&String>) -> Judgement {
@@ -195,9 +232,11 @@ impl<'a> View<'a> {
             return Judgement::not_applicable(&format!("no `{key}` is declared"));
         }
         // The host's own log must not stand in for the plugin.
-        let is_logged =
-            |text: &String| self.seen.markers_logged.contains(text) && !self.control.markers_logged.contains(text);
-        let unseen = declared.iter().filter(|(_, text)| !self.seen.markers_printed.contains(*text) && !is_logged(text));
+        let is_logged = |text: &String| {
+            self.seen.has_marker(text, MarkerPlace::Log) && !self.control.has_marker(text, MarkerPlace::Log)
+        };
+        let unseen =
+            declared.iter().filter(|(_, text)| !self.seen.has_marker(text, MarkerPlace::Output) && !is_logged(text));
         Judgement::unless(
             unseen.map(|(member, text)| Issue::fail(format!("it never printed its `{key}`, {text:?}")).of(member)),
             "printed",

@@ -1,5 +1,6 @@
 //! A safe stream of libyaml's events. `serde_yaml` has the same parser, but reads to the end before it applies a
-//! limit, and gives no positions.
+//! limit, and gives no positions. `serde-saphyr` gives both, but reads released manifests differently: `0600` and `1_000`
+//! become numbers, and a block at the end of a file gains a line feed.
 
 use std::ffi::{CStr, c_char};
 use std::marker::PhantomData;

@@ -111,6 +111,21 @@ fn grid(report: &Report) -> Markup {
     }
 }
 
+fn transcript(lines: &[super::TranscriptLine]) -> Markup {
+    html! {
+        details.transcript {
+            summary { "Transcript" }
+            ol { @for line in lines { li {
+                b { (line.actor.name()) } " "
+                @match &line.detail {
+                    Some(detail) => details { summary { (one_line(&line.text)) } pre { (printable(detail)) } },
+                    None => span { (one_line(&line.text)) },
+                }
+            } } }
+        }
+    }
+}
+
 fn problem(Problem { outcome, result, finding, hosts, suites }: &Problem) -> Markup {
     html! {
         article.(outcome.word()) {
@@ -130,6 +145,7 @@ fn problem(Problem { outcome, result, finding, hosts, suites }: &Problem) -> Mar
                 }
             } }
             @if let Some(screen) = &finding.screen { (screens::figure(screen)) }
+            @if !finding.transcript.is_empty() { (transcript(&finding.transcript)) }
             dl {
                 dt { "Remedy" } dd { (prose(&finding.remedy)) }
                 @if let Some(at) = &finding.location { dt { "Source" } dd { (code(&format!("{}:{}", at.file, at.line))) } }

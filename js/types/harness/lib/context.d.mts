@@ -19,6 +19,7 @@
  * @property {string} name
  * @property {string} hostVersion
  * @property {boolean} isV1
+ * @property {string} agentUrl
  * @property {Record<string, string>} hostEnv
  * @property {string} defaultConfig
  * @property {Record<string, { plugins: string[], project: string }>} configs
@@ -52,6 +53,7 @@ export type Context = {
     name: string;
     hostVersion: string;
     isV1: boolean;
+    agentUrl: string;
     hostEnv: Record<string, string>;
     defaultConfig: string;
     configs: Record<string, {

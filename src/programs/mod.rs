@@ -1,0 +1,34 @@
+//! Programs choose actions, each from the events so far. They run outside the sandbox, and touch no host.
+
+mod afterwards;
+mod conversation;
+mod exercise;
+mod invocations;
+mod projects;
+mod scenario;
+mod seal;
+mod shutdown;
+mod tour;
+pub mod trial;
+mod vendor;
+mod visits;
+
+use crate::protocol::action::Invocation;
+pub use conversation::{Conversation, Sandbox};
+pub use seal::seal;
+use trial::{Trial, Work};
+pub use vendor::VendorPlan;
+
+pub fn run(trial: &Trial, lab: &mut Conversation) {
+    match &trial.work {
+        Work::Visits => visits::run(&trial.visits, lab),
+        Work::Scenario(scenario) => scenario::run(scenario, lab),
+        Work::Vendor(plan) => vendor::run(plan, lab),
+        Work::Terminal => tour::run(trial.visits[0].depth, lab),
+        Work::LateWrites => invocations::prompt_under_serve(lab),
+        Work::RunCommand => invocations::invoke(Invocation::Run, lab),
+        Work::Acp => invocations::invoke(Invocation::Acp, lab),
+        Work::InNode(file) => invocations::invoke(Invocation::ImportInNode { file: file.clone() }, lab),
+        Work::Extension(module) => invocations::invoke(Invocation::Module(Box::new(module.clone())), lab),
+    }
+}

@@ -1,0 +1,25 @@
+//! A scenario as a trial has it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::manifest::login::StoredLogin;
+use crate::manifest::scenario::ScenarioStep;
+use crate::protocol::rig::{Preparation, SupportFile};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScenarioPlan {
+    pub steps: Vec<ScenarioStep>,
+    pub fixture: Option<SupportFile>,
+    pub git: bool,
+    pub ask: Vec<String>,
+    pub preparation: Preparation,
+    pub logins: Vec<StoredLogin>,
+    /// Every step is tried, and nothing is expected of it. That shows what the steps do by themselves.
+    pub is_rehearsal: bool,
+}
+
+impl ScenarioPlan {
+    pub fn meets_a_vendor(&self) -> bool {
+        !self.logins.is_empty() || self.steps.iter().any(|step| step.login.is_some() || step.model.is_some())
+    }
+}

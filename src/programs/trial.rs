@@ -1,0 +1,141 @@
+//! A trial: a program, and the rig that it runs on.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+pub use super::scenario::ScenarioPlan;
+use super::vendor::VendorPlan;
+pub use super::visits::{Steps, Visit};
+use crate::host::HostVersion;
+use crate::manifest::scenario::ScenarioStep;
+use crate::protocol::Variables;
+use crate::protocol::rig::{Extension, Loading, Outside, PluginEntry, ProjectLayout, Rig, Timeouts};
+use crate::protocol::samples::{SAMPLE_PROMPT, SAMPLE_SECRET};
+use crate::protocol::service::Service;
+use crate::trace::motive::Depth;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub host: HostVersion,
+    /// Whether the host runs with the settings that make it start fast.
+    pub tuned: bool,
+    /// Connections to the outside are accepted and never answered, instead of failing at once.
+    pub stalls: bool,
+    pub timeouts: Timeouts,
+    pub env: Variables,
+    pub services: Vec<Service>,
+    /// Text to look for in the host's output, however much of it there is.
+    pub markers: Vec<String>,
+    /// The kept folder that holds the manifest's own folder, when a service's command needs it.
+    pub repository: Option<String>,
+    pub visits: Vec<Visit>,
+    /// The plugins whose `./tui` entries the terminal interface loads.
+    pub terminal: Vec<PluginEntry>,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Work {
+    /// Take each visit to its depth.
+    Visits,
+    /// Run these steps in the first visit's project.
+    Scenario(ScenarioPlan),
+    /// Use the first visit's project while a stand-in answers for every vendor.
+    Vendor(VendorPlan),
+    /// Run an author's module in Node, with the visits' plugins installed.
+    Extension(Extension),
+    /// Tour the terminal interface in the first visit's project.
+    Terminal,
+    /// Send one prompt with `opencode run`.
+    RunCommand,
+    /// Send the same prompt to a server, and see what is written after the turn.
+    LateWrites,
+    /// Send one prompt over ACP, as an editor does.
+    Acp,
+    /// Import this file in Node.
+    InNode(String),
+}
+
+impl Trial {
+    pub fn plugins(&self) -> impl Iterator<Item = &PluginEntry> {
+        self.visits.iter().flat_map(Visit::plugins).chain(&self.terminal).chain(self.unlisted())
+    }
+
+    fn unlisted(&self) -> impl Iterator<Item = &PluginEntry> {
+        let module = if let Work::Extension(module) = &self.work { Some(module) } else { None };
+        module.into_iter().flat_map(|module| &module.plugins).map(|plugin| &plugin.entry)
+    }
+
+    pub fn scenario(&self) -> Option<&ScenarioPlan> {
+        if let Work::Scenario(scenario) = &self.work { Some(scenario) } else { None }
+    }
+
+    /// The kept folders that the sandbox must hold.
+    pub fn kept_folders(&self) -> BTreeSet<String> {
+        let module =
+            if let Work::Extension(extension) = &self.work { Some(extension.module.folder.clone()) } else { None };
+        self.rig().kept_folders().into_iter().chain(module).collect()
+    }
+
+    pub fn rig(&self) -> Rig {
+        let (scenario, outside) = (self.scenario(), self.outside());
+        let needs_terminal = self.work == Work::Terminal
+            || scenario.is_some_and(|plan| plan.steps.iter().any(ScenarioStep::needs_terminal));
+        Rig {
+            host: self.host.clone(),
+            tuned: self.tuned,
+            collects_garbage: !self.tuned
+                || matches!(outside, Outside::StandIn { .. })
+                || self.visits.iter().any(Visit::calls_own_tools),
+            // A scenario says itself when time passes.
+            hurries: self.tuned && scenario.is_none(),
+            stays_warm: self.tuned && scenario.is_some() && !needs_terminal,
+            serves: matches!(self.work, Work::Visits | Work::Scenario(_) | Work::Vendor(_)),
+            outside,
+            is_online: self.visits.iter().any(|visit| visit.depth == Depth::Online),
+            timeouts: self.timeouts,
+            env: self.env.clone(),
+            services: self.services.clone(),
+            markers: self.markers.iter().cloned().chain([SAMPLE_SECRET, SAMPLE_PROMPT].map(str::to_owned)).collect(),
+            keeps_whole: matches!(self.work, Work::Scenario(_) | Work::Vendor(_)),
+            repository: self.repository.clone(),
+            // Scenarios and extension modules are written for a host that is started in their project.
+            starts_in_project: self.work != Work::Visits,
+            preparation: scenario.map(|plan| plan.preparation.clone()).unwrap_or_default(),
+            projects: self.visits.iter().map(|visit| self.layout(visit)).collect(),
+            terminal: (needs_terminal || !self.terminal.is_empty()).then(|| self.terminal.clone()),
+            unlisted: self.unlisted().cloned().collect(),
+        }
+    }
+
+    fn layout(&self, visit: &Visit) -> ProjectLayout {
+        let scenario = self.scenario();
+        ProjectLayout {
+            entries: visit.entries.clone(),
+            settings: visit.settings.clone(),
+            loading: match (visit.depth, visit.recorded) {
+                (Depth::Survey, _) => Loading::Surveyed,
+                (_, true) => Loading::Recorded,
+                (_, false) => Loading::Plain,
+            },
+            is_lived_in: visit.lived_in,
+            is_exercised: visit.depth == Depth::Full,
+            fixture: scenario.and_then(|plan| plan.fixture.clone()),
+            git: scenario.map_or(!visit.lived_in, |plan| plan.git),
+            ask: scenario.map(|plan| plan.ask.clone()).unwrap_or_default(),
+        }
+    }
+
+    fn outside(&self) -> Outside {
+        let names_model = self.visits.iter().any(|visit| visit.settings.contains_key("model"));
+        match &self.work {
+            Work::Vendor(plan) => {
+                Outside::StandIn { with_catalogue: plan.providers.values().any(|claim| !claim.names_package) }
+            }
+            Work::Scenario(plan) if names_model || plan.meets_a_vendor() => Outside::StandIn { with_catalogue: true },
+            _ if self.stalls => Outside::Stalling,
+            _ => Outside::Unreachable,
+        }
+    }
+}
