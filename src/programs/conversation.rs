@@ -97,10 +97,7 @@ impl<'a> Conversation<'a> {
     /// The error means that the sandbox was lost.
     pub fn end(mut self) -> Result<Story> {
         self.lost.take().map_or(Ok(()), Err)?;
-        if let Some(last) = self.sandbox.end()? {
-            let events = self.hear(last);
-            self.trace.extend(events);
-        }
+        self.sandbox.end()?.into_iter().for_each(|last| self.add_to_latest(last));
         self.trace.lighten();
         Ok(Story { log: self.log.text(), ..self.trace.into_story() })
     }
@@ -162,14 +159,13 @@ impl<'a> Conversation<'a> {
     pub(super) fn glance(&mut self, look: Look) -> Tried<Response> {
         let Done { earlier, during, attempt, response, .. } =
             self.send(&Action::Look(look)).ok_or(Attempt::from(Ending::Cut))?;
-        let events = [earlier, during].into_iter().flat_map(|happenings| self.hear(happenings)).collect();
-        self.trace.extend(events);
+        [earlier, during].into_iter().for_each(|happenings| self.add_to_latest(happenings));
         if attempt.ending.is_done() { Ok(response) } else { Err(attempt) }
     }
 
     /// Brings the trace up to date.
     pub(super) fn catch_up(&mut self) {
-        let _ = self.glance(Look::Terminal);
+        let _ = self.glance(Look::Nothing);
     }
 
     pub(super) fn wait(&mut self, until: Until) -> Response {
@@ -232,6 +228,11 @@ impl<'a> Conversation<'a> {
             return None;
         }
         self.sandbox.act(self.project, action).map_err(|error| self.lost = Some(error)).ok()
+    }
+
+    fn add_to_latest(&mut self, happenings: Happenings) {
+        let events = self.hear(happenings);
+        self.trace.extend(events);
     }
 
     fn hear(&mut self, Happenings { events, log, is_log_cut }: Happenings) -> Vec<Event> {

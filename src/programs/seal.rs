@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::trial::{ScenarioPlan, Trial};
+use super::trial::ScenarioPlan;
 use crate::protocol::rig::Rig;
 use crate::trace::{Story, Trace};
 use crate::{pattern, probes, text};
@@ -12,10 +12,9 @@ use crate::{pattern, probes, text};
 /// These are compared with the manifest, whose own values may well be part of them, and with the probes' names.
 const NAMES: [&str; 5] = ["id", "tool", "written", "marker", "global"];
 
-pub fn seal(story: &Story, trial: &Trial, password: &str) -> Trace {
-    let rig = trial.rig();
+pub fn seal(story: &Story, rig: &Rig, scenario: Option<&ScenarioPlan>, password: &str) -> Trace {
     let mut cleaner = Cleaner {
-        secrets: secrets_of(&rig, trial.scenario(), password),
+        secrets: secrets_of(rig, scenario, password),
         is_probed: rig.plugins().any(|plugin| plugin.probed),
         known: HashMap::new(),
     };

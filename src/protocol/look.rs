@@ -15,6 +15,8 @@ use super::{ScriptResult, Variables};
 /// Looking is an action too, since a host sets some of its parts up only when it is asked for them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Look {
+    /// Only brings the events so far.
+    Nothing,
     Plugins,
     Tools,
     Listed(Kind),

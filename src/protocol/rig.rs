@@ -337,17 +337,18 @@ impl Rig {
         self.plugins().map(PluginEntry::kept_folder).chain(fixtures).chain(self.repository.clone()).collect()
     }
 
+    /// Whether its host can be started before its program, or kept after it.
+    pub fn can_share_host(&self) -> bool {
+        self.serves && self.terminal.is_none() && self.services.iter().all(|service| service.image.is_none())
+    }
+
     /// Whether a host that was started for this rig could serve that one. Only the projects may differ, and no plugin's
     /// files, since a host reads all else once.
     pub fn can_hand_over_to(&self, next: &Rig) -> bool {
         let plugins = |rig: &Rig| rig.plugins().map(PluginEntry::kept_folder).collect::<BTreeSet<_>>();
-        let has_container = self.services.iter().any(|service| service.image.is_some());
-        let same_but_projects = *self == Rig { projects: self.projects.clone(), ..next.clone() };
-        same_but_projects
-            && self.serves
+        self.can_share_host()
+            && *self == Rig { projects: self.projects.clone(), ..next.clone() }
             && plugins(self) == plugins(next)
             && self.start_folder() == next.start_folder()
-            && self.terminal.is_none()
-            && !has_container
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 
-use super::remote::Remote;
+use super::remote::{Left, Remote};
 use super::supplier::SandboxSupplier;
 use crate::host::HostVersion;
 use crate::interrupt;
@@ -132,11 +132,9 @@ impl<'a> Lane<'a> {
         let (mut remote, password) = self.begin(trial, &rig)?;
         let mut conversation = Conversation::new(&rig, &mut remote);
         programs::run(trial, &mut conversation);
-        let trace = programs::seal(&conversation.end()?, trial, &password);
-        match remote.into_spoiled() {
-            Some(spoiled) => self.forget(spoiled)?,
-            None => self.open.iter_mut().for_each(|open| open.warm = Some((rig.clone(), password.clone()))),
-        }
+        let trace = programs::seal(&conversation.end()?, &rig, trial.scenario(), &password);
+        let left = remote.into_left();
+        self.take_note(left, Some((rig.clone(), password)))?;
         Ok(trace)
     }
 
@@ -165,14 +163,18 @@ impl<'a> Lane<'a> {
         else {
             return Ok(());
         };
-        let (_, spoiled) = Remote::new(link, self.supplier, &rig).close()?;
-        self.forget(spoiled)
+        let mut remote = Remote::new(link, self.supplier, &rig);
+        remote.close()?;
+        let left = remote.into_left();
+        self.take_note(left, None)
     }
 
-    /// `spoiled` is unset if the sandbox must not be used again.
-    fn forget(&mut self, spoiled: Option<Vec<String>>) -> Result<()> {
-        let Some((spoiled, open)) = spoiled.zip(self.open.as_mut()) else { return self.close() };
-        open.kept.retain(|folder| !spoiled.contains(folder));
+    fn take_note(&mut self, left: Left, warm: Option<(Rig, String)>) -> Result<()> {
+        match (left, &mut self.open) {
+            (Left::Warm, Some(open)) => open.warm = warm,
+            (Left::Cold { spoiled }, Some(open)) => open.kept.retain(|folder| !spoiled.contains(folder)),
+            _ => self.close()?,
+        }
         Ok(())
     }
 }

@@ -18,8 +18,16 @@ const PATIENCE: Duration = Duration::from_secs(3600);
 /// Plugin code can reach the model's port too, so this bounds what it can spend.
 const MOST_PROVIDER_REQUESTS: usize = 8;
 
-/// The kept folders that a conversation changed. Unset if the sandbox must not be used again.
-pub type Spoiled = Option<Vec<String>>;
+/// What a conversation has left of its sandbox.
+pub enum Left {
+    /// The conversation is still open, and so is its host.
+    Warm,
+    /// These kept folders were changed, and must be sent again.
+    Cold {
+        spoiled: Vec<String>,
+    },
+    Unusable,
+}
 
 pub struct Remote<'a> {
     link: &'a mut Link,
@@ -27,13 +35,12 @@ pub struct Remote<'a> {
     rig: &'a Rig,
     containers: HashMap<String, ServiceContainer>,
     provider_requests: usize,
-    /// Set once it is closed.
-    spoiled: Option<Spoiled>,
+    left: Left,
 }
 
 impl<'a> Remote<'a> {
     pub fn new(link: &'a mut Link, supplier: &'a SandboxSupplier<'a>, rig: &'a Rig) -> Remote<'a> {
-        Remote { link, supplier, rig, containers: HashMap::new(), provider_requests: 0, spoiled: None }
+        Remote { link, supplier, rig, containers: HashMap::new(), provider_requests: 0, left: Left::Warm }
     }
 
     /// Gives the server's password.
@@ -51,16 +58,16 @@ impl<'a> Remote<'a> {
         })
     }
 
-    pub fn close(&mut self) -> Result<(Happenings, Spoiled)> {
+    pub fn close(&mut self) -> Result<Happenings> {
         let Reply::Closed { last, spoiled } = self.ask(&Request::Close)? else {
             bail!("the agent answered out of turn")
         };
-        Ok((last, spoiled))
+        self.left = spoiled.map_or(Left::Unusable, |spoiled| Left::Cold { spoiled });
+        Ok(last)
     }
 
-    /// `None` if the conversation is still open.
-    pub fn into_spoiled(self) -> Option<Spoiled> {
-        self.spoiled
+    pub fn into_left(self) -> Left {
+        self.left
     }
 
     fn ask(&mut self, request: &Request) -> Result<Reply> {
@@ -120,11 +127,9 @@ impl Sandbox for Remote<'_> {
     }
 
     fn end(&mut self) -> Result<Option<Happenings>> {
-        if self.rig.stays_warm && self.rig.can_hand_over_to(self.rig) {
+        if self.rig.stays_warm && self.rig.can_share_host() {
             return Ok(None);
         }
-        let (last, spoiled) = self.close()?;
-        self.spoiled = Some(spoiled);
-        Ok(Some(last))
+        self.close().map(Some)
     }
 }

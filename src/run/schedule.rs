@@ -158,7 +158,7 @@ impl Lanes {
         let rig = replay.trial.rig();
         let is_begun = self.workers.iter().flat_map(|worker| &worker.warm).any(|warm| !warm.tuned);
         let idle = self.workers.iter_mut().find(|worker| worker.running.is_none() && worker.warm.is_none());
-        if let Some(worker) = idle.filter(|_| !is_begun && rig.can_hand_over_to(&rig)) {
+        if let Some(worker) = idle.filter(|_| !is_begun && rig.can_share_host()) {
             (worker.host, worker.warm) = (Some(rig.host.clone()), Some(rig));
             worker.jobs.send(Job::WarmUp(replay))?;
         }

@@ -41,6 +41,7 @@ impl Actor<'_> {
                 let words: BTreeSet<String> = self.around.rig.plugins().flat_map(words_of).collect();
                 Response::Names(sought.iter().filter(|word| words.contains(*word)).cloned().collect())
             }
+            Look::Nothing => Response::Nothing,
             Look::Terminal => self.terminal.as_ref().map(Terminal::showing).map(Response::Terminal).unwrap_or_default(),
             of_the_host => self.ask_host(project, of_the_host)?,
         })
@@ -81,7 +82,8 @@ impl Actor<'_> {
             | Look::File { .. }
             | Look::Search { .. }
             | Look::Words(_)
-            | Look::Terminal => {
+            | Look::Terminal
+            | Look::Nothing => {
                 unreachable!("they need no host")
             }
         })

@@ -59,6 +59,7 @@ pub fn lay_out(rig: &Rig) -> Result<()> {
 /// A user's own process has no `OPENCODE_` variables, so there are only those without which the host cannot work here.
 pub fn environment(rig: &Rig, password: &str) -> Variables {
     let in_home = |path: &str| format!("{HOME}/{path}");
+    let has_catalogue = rig.outside == Outside::StandIn { with_catalogue: true };
     let mut env = script::base_env();
     let mut set =
         |pairs: &[(&str, &str)]| env.extend(pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())));
@@ -88,12 +89,14 @@ pub fn environment(rig: &Rig, password: &str) -> Variables {
             ("OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER", "1"),
             ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
             ("OPENCODE_DISABLE_FFF", "1"),
-            ("BUN_JSC_useDFGJIT", "0"),
-            ("BUN_JSC_useConcurrentJIT", "0"),
             // Most of the host's code runs too few times in a trial to repay compiling it.
             ("BUN_JSC_thresholdForJITAfterWarmUp", "3000"),
             ("BUN_JSC_thresholdForJITSoon", "1000"),
         ]);
+        // Each project that opens goes through the whole catalogue, which repays the optimising compiler.
+        if !has_catalogue {
+            set(&[("BUN_JSC_useDFGJIT", "0"), ("BUN_JSC_useConcurrentJIT", "0")]);
+        }
         if !rig.collects_garbage {
             set(&[("BUN_JSC_useGC", "0")]);
         }
@@ -101,7 +104,7 @@ pub fn environment(rig: &Rig, password: &str) -> Variables {
     if rig.has_stand_in() {
         env.insert("PATH".to_owned(), format!("{DESKTOP}:{}", env["PATH"]));
     }
-    if rig.outside == (Outside::StandIn { with_catalogue: true }) {
+    if has_catalogue {
         env.remove("OPENCODE_MODELS_PATH");
     }
     env.extend(rig.env.clone());
