@@ -30,6 +30,10 @@ inputs:
     default: "false"
   sandbox:
     description: "`auto`, `docker` or `native`."
+  against:
+    description: >-
+      The old version to compare the plugin's behaviour with: a git ref, a folder, a tarball, `npm:NAME@VERSION`,
+      `published`, or `none`. By default the base commit of a pull request, and otherwise none.
   baseline:
     description: An earlier `test-report.json` to compare with in the summary and the comment. It may be absent.
   out:
@@ -81,6 +85,9 @@ outputs:
   warnings:
     description: How many of the passes carry a warning.
     value: ${{ steps.run.outputs.warnings }}
+  changes:
+    description: How many changes of behaviour there are, against the old version and the snapshot.
+    value: ${{ steps.run.outputs.changes }}
   coverage:
     description: The percentage of the plugins' functions that ran, rounded down. Empty when it was not measured.
     value: ${{ steps.run.outputs.coverage }}
@@ -175,6 +182,17 @@ runs:
         key: ${{ steps.prepare.outputs.hosts-prefix }}
         restore-keys: ${{ steps.prepare.outputs.hosts-prefix }}
 
+    - name: Fetch the old version
+      id: against
+      if: inputs.command == 'run'
+      shell: bash
+      env:
+        BASE_COMMIT: ${{ github.event.pull_request.base.sha }}
+        FETCH_TOKEN: ${{ github.token }}
+        INPUT_AGAINST: ${{ inputs.against }}
+        INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
+      run: bash "$GITHUB_ACTION_PATH/action/against.sh"
+
     - name: Run lab-ci
       id: run
       if: inputs.command != 'install'
@@ -183,6 +201,7 @@ runs:
         LAB_CI: ${{ steps.fetch.outputs.binary }}
         LAB_CACHE_DIR: ${{ steps.prepare.outputs.cache-dir }}
         LAB_KEEP_TOOLCHAIN: ${{ inputs.cache }}
+        AGAINST: ${{ steps.against.outputs.old }}
         INPUT_ALLOW_REMOTE: ${{ inputs.allow-remote }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_COMMAND: ${{ inputs.command }}

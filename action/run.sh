@@ -39,6 +39,7 @@ option tier "$INPUT_TIER"
 option suite "$INPUT_SUITE"
 option sandbox "$INPUT_SANDBOX"
 option shard "$INPUT_SHARD"
+option against "$AGAINST"
 [[ $INPUT_STRICT == false ]] || args+=(--strict)
 [[ $INPUT_ALLOW_REMOTE == false ]] || args+=(--allow-remote)
 args+=(--)

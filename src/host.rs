@@ -64,3 +64,15 @@ impl fmt::Display for HostVersion {
         formatter.write_str(&self.0)
     }
 }
+
+impl Ord for HostVersion {
+    fn cmp(&self, other: &HostVersion) -> std::cmp::Ordering {
+        (self.number(), &self.0).cmp(&(other.number(), &other.0))
+    }
+}
+
+impl PartialOrd for HostVersion {
+    fn partial_cmp(&self, other: &HostVersion) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod agent;
+pub mod behaviour;
 pub mod build;
 pub mod cache;
 pub mod causes;
@@ -35,3 +36,4 @@ pub mod stream_ends;
 pub mod text;
 pub mod trace;
 pub mod waiting;
+pub mod write_area;

@@ -82,6 +82,7 @@ jobs:
           manifest: ${{ inputs.manifest }}
           opencode: ${{ inputs.opencode }}
           strict: ${{ inputs.strict }}
+          against: none
           out: ${{ runner.temp }}/lab-ci-reports
           artifact-name: ${{ inputs.artifact }}-evidence
           # Other workflows can write to the cache, so a release does not read it.

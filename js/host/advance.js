@@ -1,4 +1,5 @@
 // Moves the plugins' timers and clock forward when the agent orders it. The host's own timers stay as they are.
+import { existsSync, readFileSync } from "node:fs";
 import { onReset } from "./leftovers.cjs";
 import { KEPT, TRIAL, pluginStack, report } from "./report.cjs";
 
@@ -14,7 +15,7 @@ import { KEPT, TRIAL, pluginStack, report } from "./report.cjs";
 const pending = new Map();
 const realNow = Date.now;
 let aheadMs = 0;
-let isClockShifted = false;
+let isClockReplaced = false;
 
 export const now = () => realNow() + aheadMs;
 
@@ -22,7 +23,7 @@ export const now = () => realNow() + aheadMs;
  * False when it is the host that calls, even while it serves a plugin.
  * @param {string} [stack]
  */
-function isFromPlugin(stack = "") {
+export function isFromPlugin(stack = "") {
   const frames = stack.split("\n").filter((frame) => frame.includes("/") && !frame.includes(`${TRIAL}/js/`));
   return frames[0]?.includes(KEPT) ?? false;
 }
@@ -35,14 +36,20 @@ export function track(timer, stack) {
   if (isFromPlugin(stack)) pending.set(timer, now() + timer.delayMs);
 }
 
-/** @param {boolean} withHost Its clock moves too, which spares taking a stack at each reading. */
-function shiftClock(withHost) {
-  if (isClockShifted) return;
-  isClockShifted = true;
-  Date.now = withHost ? now : () => realNow() + (isFromPlugin(pluginStack()) ? aheadMs : 0);
+/** @param {() => number} read Only the first one counts. */
+export function replaceClock(read) {
+  if (isClockReplaced) return;
+  isClockReplaced = true;
+  Date.now = read;
   globalThis.Date = new Proxy(Date, {
     construct: (real, values, made) => Reflect.construct(real, values.length > 0 ? values : [real.now()], made),
   });
+}
+
+/** From where the host before this one had been moved to. */
+export function resumeClock() {
+  aheadMs = existsSync(`${TRIAL}/ahead-ms`) ? Number(readFileSync(`${TRIAL}/ahead-ms`, "utf8")) : 0;
+  if (aheadMs > 0) replaceClock(now);
 }
 
 /** @param {number} endMs */
@@ -58,7 +65,8 @@ function nextDue(endMs) {
 
 /** @param {{ spanMs: number, withHost: boolean }} order */
 export async function advance({ spanMs, withHost }) {
-  shiftClock(withHost);
+  // Moving the host's clock too spares taking a stack at each reading.
+  replaceClock(withHost ? now : () => realNow() + (isFromPlugin(pluginStack()) ? aheadMs : 0));
   const [startMs, finalAheadMs] = [now(), aheadMs + spanMs];
   // An interval has had its earlier turns in real time.
   for (const [entry, dueMs] of pending) {

@@ -1,9 +1,9 @@
 // Notes what a plugin does and where in its code, so that a finding that was seen from outside can name its line.
 const { currentScope } = require("./errors.cjs");
 const { onReset } = require("./leftovers.cjs");
-const { pluginStack, report } = require("./report.cjs");
+const { IS_STEADY, pluginStack, report } = require("./report.cjs");
 
-/** @typedef {"define" | "print" | "write" | "dial" | "spawn" | "listen" | "call" | "set" | "patch" | "wait" | "draw"} Kind */
+/** @typedef {"define" | "print" | "write" | "dial" | "spawn" | "listen" | "call" | "set" | "patch" | "wait" | "store" | "draw"} Kind */
 
 /** Of each kind, so that a flood of one cannot crowd out another. */
 const MOST_REPORTED = 400;
@@ -36,7 +36,7 @@ function reportOnce(deed, subject, locate) {
 function noteDeed(deed, subject) {
   const scope = currentScope();
   if (scope && ["dial", "spawn", "listen", "call", "wait"].includes(deed)) waiting.add(scope);
-  reportOnce(deed, subject.slice(0, 300), () => {
+  reportOnce(deed, subject.slice(0, IS_STEADY ? 2000 : 300), () => {
     const stack = pluginStack();
     // A tail call leaves no frame. The host prints nothing by itself in a plugin's scope, though it does the rest there.
     return stack || (scope && deed === "print") ? { stack } : undefined;
@@ -59,6 +59,8 @@ function noteFunction(name, callback) {
 /** @param {object} scope */
 const mayBeWaiting = (scope) => waiting.has(scope);
 
-onReset(() => reported.clear());
+const forgetDeeds = () => reported.clear();
 
-module.exports = { mayBeWaiting, noteDeed, noteFunction };
+onReset(forgetDeeds);
+
+module.exports = { forgetDeeds, mayBeWaiting, noteDeed, noteFunction };

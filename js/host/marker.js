@@ -1,12 +1,13 @@
 // The lab loads one marker before the plugins under test and one after them. Between the two it sees what the
 // plugins registered and which hook was entered but never left, without touching the plugins themselves.
 import { createRequire } from "node:module";
-import { advance } from "./advance.js";
+import { advance, resumeClock } from "./advance.js";
 import { ownTime } from "./clock.js";
 import { note, noteOwnWords } from "./errors.cjs";
 import { asTheLabs, onReset } from "./leftovers.cjs";
 import { onOrder } from "./orders.js";
 import { report } from "./report.cjs";
+import { drawOnlyInScopes, nextMoment } from "./steady.js";
 import { supplyToV1, supplyToV2, supplyVariables } from "./supplied.js";
 import "./handlers.js";
 import "./timers.js";
@@ -78,8 +79,10 @@ let watchingErrors = false;
 /** @type {number | undefined} When the plugins of the project that is opening began to load. */
 let loadingSince = ownTime();
 
+resumeClock();
 // Here, and not beside the timers, because a terminal interface has those too and must not take the server's order.
 onOrder("advance", (text) => void advance(JSON.parse(text)));
+onOrder("next-moment", () => void nextMoment());
 onReset(() => {
   toolsBefore.clear();
   toolsAfter.clear();
@@ -282,6 +285,7 @@ function watchErrors() {
  * @param {string[]} entries
  */
 export function v1(position, entries) {
+  drawOnlyInScopes();
   /** @param {{ directory: string }} input */
   async function server({ directory }) {
     if (!watchingErrors) asTheLabs(watchErrors);

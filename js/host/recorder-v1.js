@@ -6,6 +6,7 @@ import { claimingConfigured, recordedAuth, recordedProvider } from "./providers.
 import { firing, noteHook, scoped, starting } from "./recorded.js";
 import { report } from "./report.cjs";
 import { watchedClient } from "./sdk.js";
+import { watchedShell } from "./spies.cjs";
 
 /** @typedef {(...values: any[]) => any} Callable */
 
@@ -114,7 +115,7 @@ function recordedFactory(name, isDefault, factory) {
   const tell = (gave) => report({ kind: "export", name, isDefault, gave });
   tell("unknown");
   return async (hostInput, ...more) => {
-    const input = { ...hostInput, client: watchedClient(hostInput.client) };
+    const input = { ...hostInput, client: watchedClient(hostInput.client), $: watchedShell(hostInput.$) };
     noteFunction(`export ${name}`, factory);
     noteFunction("setup", factory);
     let hooks;

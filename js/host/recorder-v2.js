@@ -1,5 +1,5 @@
 // The recorder for V2: it gives the plugin a context that notes each registration.
-import { noteFunction } from "./deeds.cjs";
+import { noteDeed, noteFunction } from "./deeds.cjs";
 import { note, within } from "./errors.cjs";
 import { asTheLabs } from "./leftovers.cjs";
 import { claim, claimingEditor } from "./providers.js";
@@ -102,12 +102,23 @@ function recordingRpc(rpc) {
   return new Proxy(rpc, { get: (_, key) => (key === "register" ? register : Reflect.get(rpc, key)) });
 }
 
+/** @param {any} storage */
+function recordingStorage(storage) {
+  /** @type {Callable} */
+  const set = (...values) => {
+    noteDeed("store", "");
+    return storage.set(...values);
+  };
+  return view(storage, (key, value) => (key === "set" ? set : value));
+}
+
 /** @param {object} context */
 function recordingContext(context) {
   /** @param {any} api */
   const isDomain = (api) => [api?.hook, api?.transform, api?.subscribe].some((method) => typeof method === "function");
   return view(context, (domain, api) => {
     if (domain === "rpc" && api) return recordingRpc(api);
+    if (domain === "storage" && api) return recordingStorage(api);
     return isDomain(api) ? recordingDomain(domain, api) : api;
   });
 }

@@ -1,7 +1,8 @@
-const { appendFileSync } = require("node:fs");
+const { appendFileSync, existsSync } = require("node:fs");
 
 const TRIAL = "/lab/work/trial";
 const KEPT = "/lab/work/kept/";
+const IS_STEADY = existsSync(`${TRIAL}/steady.json`);
 
 /**
  * Tells the agent of something seen inside the host.
@@ -16,12 +17,12 @@ function report(event) {
 }
 
 /** The present stack, if a plugin or one of its dependencies is on it. */
-function pluginStack() {
+function pluginStack(frames = 20) {
   const usual = Error.stackTraceLimit;
-  Error.stackTraceLimit = 20;
+  Error.stackTraceLimit = frames;
   const { stack } = new Error();
   Error.stackTraceLimit = usual;
   return stack?.includes(KEPT) ? stack : undefined;
 }
 
-module.exports = { KEPT, TRIAL, pluginStack, report };
+module.exports = { IS_STEADY, KEPT, TRIAL, pluginStack, report };

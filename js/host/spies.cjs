@@ -5,7 +5,7 @@ const { resolve } = require("node:path");
 const { noteDeed } = require("./deeds.cjs");
 const { currentScope, note, noteFailure } = require("./errors.cjs");
 const { asTheLabs } = require("./leftovers.cjs");
-const { pluginStack, report } = require("./report.cjs");
+const { IS_STEADY, pluginStack, report } = require("./report.cjs");
 
 /** @type {any} */
 const bun = Reflect.get(globalThis, "Bun");
@@ -81,7 +81,24 @@ const printed = (...values) => values.filter((value) => typeof value === "string
 /** @param {any} resource */
 const hostOf = (resource) => URL.parse(resource instanceof Request ? resource.url : resource)?.hostname;
 
+/**
+ * Bun's shell, so that a comparison sees the whole command, even of a program that is missing.
+ * @param {Function} shell
+ */
+function watchedShell(shell) {
+  if (!IS_STEADY || typeof shell !== "function") return shell;
+  /** @type {(value: any) => string} */
+  const asWords = (value) => (typeof value === "object" ? (Array.isArray(value) ? value.map(asWords).join(" ") : (value?.raw ?? "…")) : String(value));
+  return new Proxy(shell, {
+    apply(run, self, [parts, ...values]) {
+      if (parts?.raw) noteDeed("spawn", String.raw(parts, ...values.map(asWords)).trim());
+      return Reflect.apply(run, self, [parts, ...values]);
+    },
+  });
+}
+
 function watchDeeds() {
+  if (IS_STEADY) Reflect.set(bun, "$", watchedShell(bun.$));
   for (const level of ["log", "info", "debug", "warn", "error"]) spyOn(console, level, "print", printed);
   for (const stream of [process.stdout, process.stderr]) spyOn(stream, "write", "print", (text) => printed(text));
   spyOn(globalThis, "fetch", "dial", (resource) => (typeof resource === "symbol" ? undefined : hostOf(resource)));
@@ -109,4 +126,4 @@ if (bun) {
   asTheLabs(watchDeeds);
 }
 
-module.exports = { noteShellProgram };
+module.exports = { noteShellProgram, watchedShell };

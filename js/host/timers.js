@@ -2,7 +2,8 @@
 import { now, track } from "./advance.js";
 import { noteDeed } from "./deeds.cjs";
 import { onReset } from "./leftovers.cjs";
-import { pluginStack, report } from "./report.cjs";
+import { IS_STEADY, pluginStack, report } from "./report.cjs";
+import { forgetTimer, steadyTimer } from "./steady.js";
 
 /** The agent takes longer than this to see that a host is idle. The host sets many, and each would cost a stack. */
 const SHORTEST_MS = 10;
@@ -19,11 +20,16 @@ let count = 0;
 /** @type {(repeats: boolean) => ProxyHandler<any>} */
 const setting = (repeats) => ({
   apply(set, self, values) {
-    /** @type {any} */
-    const timer = Reflect.apply(set, self, values);
-    const delayMs = Math.ceil(values[1]);
+    const [callback, delayMs] = [values[0], Math.ceil(values[1])];
     const hasRoom = (delayMs < LONG_MS ? short.size : count) < MOST_REPORTED;
     const stack = delayMs >= SHORTEST_MS && delayMs < 2 ** 31 && hasRoom && pluginStack();
+    /** @type {(callback: Function) => any} */
+    const setWith = (callback) => Reflect.apply(set, self, [callback, ...values.slice(1)]);
+    /** @type {{ timer: any, fire: () => void }} */
+    const { timer, fire } =
+      IS_STEADY && stack && delayMs >= LONG_MS && typeof callback === "function"
+        ? steadyTimer(setWith, callback, { delayMs, repeats, values: values.slice(2) })
+        : { timer: setWith(callback), fire: () => callback.apply(timer, values.slice(2)) };
     if (stack && delayMs < LONG_MS) {
       short.add(timer);
       report({ kind: "pause", endsAtMs: now() + delayMs });
@@ -31,7 +37,7 @@ const setting = (repeats) => ({
       ids.set(Object(timer), ++count);
       report({ kind: "timer", id: count, delayMs, repeats, setAtMs: now() });
       noteDeed("wait", "");
-      track({ timer, delayMs, repeats, fire: () => values[0].apply(timer, values.slice(2)) }, stack);
+      track({ timer, delayMs, repeats, fire }, stack);
     }
     return timer;
   },
@@ -50,6 +56,7 @@ onReset(() => {
 const clearing = {
   apply(clear, self, values) {
     if (ids.has(values[0])) report({ kind: "cleared", id: ids.get(values[0]) });
+    forgetTimer(values[0]);
     return Reflect.apply(clear, self, values);
   },
 };

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::actor::Actor;
+use super::copies::Copies;
 use super::files::{self, Kept};
 use super::journal::Journal;
-use super::probed::Copies;
 use super::surroundings::Surroundings;
 use super::web::Web;
 use super::{processes, stream};
@@ -30,7 +30,7 @@ pub fn hold(mut rig: Rig, password: &str, kept: &mut Kept) -> Result<Reply> {
 
 fn converse(rig: &Rig, password: &str, journal: &Journal, copies: &Copies, kept: &mut Kept) -> Result<()> {
     let web = Web::start()?;
-    let mut actor = Actor::new(Surroundings::raise(rig, &web, journal, password)?)?;
+    let mut actor = Actor::new(Surroundings::raise(rig, &web, journal, password)?, copies)?;
     let mut reply = Reply::Done;
     loop {
         reply = match stream::exchange(&reply)? {

@@ -143,3 +143,10 @@ pub fn remove(path: &Path) -> io::Result<()> {
     fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
     fs::remove_dir(path)
 }
+
+pub fn is_hosts_own(path: &Path) -> bool {
+    crate::pattern!(
+        r"^/lab/home/\.local/share/opencode/(log(/|$)|opencode\.db)|^/tmp/\.(bun-|[0-9a-f]+-[0-9a-fA-F]+\.)"
+    )
+    .is_match(&path.to_string_lossy())
+}

@@ -44,6 +44,7 @@ pub struct Record {
     pub errors_before_action: usize,
     pub errors_before_setup: usize,
     pub keeps_whole: bool,
+    pub is_steady: bool,
     /// Where the latest host says that it listens.
     pub url: Option<String>,
     pub has_read_memory: bool,
@@ -55,7 +56,7 @@ pub struct Record {
     /// Both by [`Record::clock_ms`].
     pub latest_destination: Option<(String, u64)>,
     pub latest_vendor_request: Option<u64>,
-    skipped_ms: u64,
+    pub skipped_ms: u64,
     markers: Vec<String>,
     started: Instant,
 }
@@ -71,6 +72,7 @@ impl Journal {
             errors_before_action: 0,
             errors_before_setup: 0,
             keeps_whole: rig.keeps_whole,
+            is_steady: rig.steady.is_some(),
             url: None,
             has_read_memory: false,
             unwatched: None,
@@ -144,6 +146,9 @@ impl Record {
     /// `is_deed` is false for an action that only looks or waits.
     pub fn begin_action(&mut self, is_deed: bool) {
         self.errors_before_action = self.errors.len();
+        if is_deed && self.is_steady {
+            self.limits.renew_chatty();
+        }
         if is_deed && self.keeps_whole {
             self.limits.renew_bulky();
         }

@@ -14,6 +14,9 @@ const REPEAT_FACTOR: usize = 10;
 /// A scenario's step, and a vendor's encounter, each have the whole limit of these.
 const BULKY: [Flow; 4] = [Flow::HostEvents, Flow::Requests, Flow::Receipts, Flow::FakeCalls];
 
+/// On a steady rig each action has the whole limit of these, so that a flood early on hides nothing later.
+const CHATTY: [Flow; 4] = [Flow::Output, Flow::Toasts, Flow::Deeds, Flow::Timers];
+
 #[derive(Default)]
 pub struct Limits {
     /// The count and the bytes.
@@ -34,6 +37,7 @@ fn most(flow: Flow) -> (usize, usize) {
         }
         Flow::HostEvents => (50_000, 2 * MEGABYTE),
         Flow::Requests => (1000, 32 * MEGABYTE),
+        Flow::Contents => (4000, 32 * MEGABYTE),
         Flow::Receipts | Flow::FakeCalls => (1000, 5 * MEGABYTE),
         Flow::Hooks | Flow::Timers | Flow::Terminal => (20_000, 16 * MEGABYTE),
         Flow::Deeds | Flow::Files(_) | Flow::Other => (4000, 16 * MEGABYTE),
@@ -61,6 +65,7 @@ fn flow_of(event: &Event) -> Option<(Flow, bool)> {
         Event::FakeRan(_) => (Flow::FakeCalls, false),
         Event::Dialled(_) | Event::DialledInVain(_) => (Flow::Dials, true),
         Event::Received(_) => (Flow::Receipts, false),
+        Event::Content { .. } | Event::Envelope(_) => (Flow::Contents, false),
         Event::File { written, .. } => {
             let root = paths::WATCHED.iter().position(|root| Path::new(written).starts_with(root));
             (Flow::Files(root.unwrap_or(paths::WATCHED.len())), true)
@@ -131,7 +136,16 @@ impl Limits {
     }
 
     pub fn renew_bulky(&mut self) {
-        for flow in BULKY {
+        self.renew(BULKY);
+    }
+
+    pub fn renew_chatty(&mut self) {
+        self.renew(CHATTY);
+    }
+
+    fn renew(&mut self, flows: [Flow; 4]) {
+        for flow in flows {
+            self.repeats.remove(&flow);
             self.spent.remove(&flow);
             self.overflowed.remove(&flow);
         }

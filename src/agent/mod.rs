@@ -2,6 +2,7 @@
 
 mod actor;
 mod conversation;
+mod copies;
 mod extension;
 mod files;
 mod host;
@@ -12,7 +13,6 @@ mod limits;
 mod logins;
 mod mcp;
 mod model;
-mod probed;
 mod processes;
 mod pty;
 mod sample_site;
@@ -21,6 +21,7 @@ mod server;
 mod services;
 mod shell;
 mod stand_in;
+mod steady;
 mod stream;
 mod surroundings;
 mod tap;

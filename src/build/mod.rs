@@ -165,6 +165,15 @@ impl Builder<'_> {
 }
 
 impl Built {
+    /// In place of an old version that cannot be had.
+    pub fn absent(plugin: &Plugin, cause: String) -> Built {
+        let (source_digest, staged_digest, log, provenance, dependencies) = Default::default();
+        let packaging = Packaging::new(plugin, Default::default());
+        let mut built = Built { packaging, provenance, source_digest, staged_digest, dependencies, log };
+        built.fail(Breakage { step: PackagingStep::Build, log: String::new(), cause, reason: None });
+        built
+    }
+
     fn given(plugin: &Plugin, tarball: Tarball) -> Built {
         let digest = crate::digest::of_value(&tarball.files);
         let mut packaging = Packaging::new(plugin, tarball.package.clone());

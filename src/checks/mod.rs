@@ -1,6 +1,7 @@
 //! Checks: pure functions from traces to findings. One file a check; [`registry`] lists them.
 
 pub mod authored;
+pub mod changes;
 pub mod expectation;
 mod family;
 pub mod invocations;

@@ -2,7 +2,9 @@
 
 use super::layout::Beside;
 use super::package::PackageCheck;
-use super::{About, Check, authored, invocations, layout, model, online, package, process, runtime, terminal, vendor};
+use super::{
+    About, Check, authored, changes, invocations, layout, model, online, package, process, runtime, terminal, vendor,
+};
 use crate::pick;
 use Listed::*;
 
@@ -109,6 +111,9 @@ static ALL: &[Listed] = &[
     Unit(&invocations::run_keeps_writes::ABOUT),
     Unit(&invocations::acp_exchange::ABOUT),
     Unit(&invocations::loads_in_node::ABOUT),
+    Unit(&changes::no_silent_break::ABOUT),
+    Unit(&changes::upgrade::ABOUT),
+    Unit(&changes::snapshot::ABOUT),
     Unit(&layout::LOADS_IN_RUNTIME),
     Unit(&layout::ORDER),
     Unit(&layout::DUPLICATE_ENTRY),

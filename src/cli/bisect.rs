@@ -61,6 +61,7 @@ pub fn run(args: Args) -> Result<Exit> {
             strict: args.strict,
             isolate: false,
             shard: None,
+            comparing: Default::default(),
             out: args.out.out.clone(),
             command,
         };

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use super::options::{Hosts, Machinery};
 use crate::exit::Exit;
@@ -13,9 +14,13 @@ use crate::manifest::{self, HostRequest, Manifest, Overrides};
 use crate::run::hosts;
 use crate::{github, say, starter, text};
 
-const WORKFLOW: &str = include_str!("../../examples/workflows/pull-request.yml");
+/// Each with the end of its file's name.
+const WORKFLOWS: [(&str, &str); 2] = [
+    ("", include_str!("../../examples/workflows/pull-request.yml")),
+    ("-weekly", include_str!("../../examples/workflows/weekly.yml")),
+];
 
-/// Run the plugin in this folder, and write a manifest with scenarios and a GitHub workflow; files that exist stay
+/// Run the plugin in this folder, and write a manifest, a snapshot and two GitHub workflows; files that exist stay
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -42,11 +47,13 @@ pub fn run(args: Args) -> Result<Exit> {
     // GitHub reads workflows only at the root of a repository.
     let root = folder.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&folder);
     let inside = folder.strip_prefix(root)?.to_string_lossy();
-    let (file, text) = match inside.as_ref() {
-        "" => ("lab-ci.yml".to_owned(), WORKFLOW.to_owned()),
-        _ => (format!("lab-ci-{}.yml", inferred.plugins[0].name()), workflow_in(&inside)?),
-    };
-    create(&root.join(".github/workflows").join(file), &text)?;
+    for (ending, workflow) in WORKFLOWS {
+        let (file, text) = match inside.as_ref() {
+            "" => (format!("lab-ci{ending}.yml"), workflow.to_owned()),
+            _ => (format!("lab-ci-{}{ending}.yml", inferred.plugins[0].name()), workflow_in(workflow, &inside)?),
+        };
+        create(&root.join(".github/workflows").join(file), &on_newest_hosts(&text, &folder))?;
+    }
     say!("Next: lab-ci run");
     Ok(Exit::Passed)
 }
@@ -63,7 +70,7 @@ fn manifest_text(inferred: &Manifest, mut hosts: Vec<HostRequest>, machinery: &M
             Ok(start.manifest)
         }
         Err(error) => {
-            tell(&format!("The manifest has no scenarios, as the lab could not load the plugin: {error:#}"));
+            tell(&format!("There is no snapshot, as the lab could not load the plugin: {error:#}"));
             if hosts.is_empty() {
                 hosts = picked_hosts(inferred, machinery)?;
             }
@@ -85,9 +92,23 @@ fn picked_hosts(inferred: &Manifest, machinery: &Machinery) -> Result<Vec<HostRe
 }
 
 /// The example ends in the action's inputs. A JSON string is also a YAML one.
-fn workflow_in(folder: &str) -> Result<String> {
+fn workflow_in(workflow: &str, folder: &str) -> Result<String> {
     let literal = serde_json::to_string(&folder.replace("${{", "${{ '${{' }}"))?;
-    Ok(format!("{WORKFLOW}          working-directory: {literal}\n"))
+    Ok(format!("{workflow}          working-directory: {literal}\n"))
+}
+
+/// The newest release of each generation that the manifest names, since a plugin may have no form for the other.
+fn on_newest_hosts(workflow: &str, folder: &Path) -> String {
+    let manifest = manifest::manifest_in(folder).ok().flatten().and_then(|file| Manifest::load(&file, &|_| true).ok());
+    let newest = |host: &HostRequest| {
+        if host.version.trim_start_matches(['^', '~']).starts_with("1.") { "1.x" } else { "latest" }
+    };
+    let hosts = manifest.iter().flat_map(|manifest| &manifest.hosts).map(newest).unique().join(",");
+    if hosts.is_empty() {
+        workflow.to_owned()
+    } else {
+        workflow.replace("opencode: latest", &format!("opencode: {hosts}"))
+    }
 }
 
 fn create(path: &Path, text: &str) -> Result<()> {

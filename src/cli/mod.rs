@@ -2,6 +2,7 @@
 
 mod bisect;
 mod build;
+mod bundles;
 mod comment;
 mod diff;
 mod discover;

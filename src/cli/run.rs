@@ -11,7 +11,8 @@ use crate::exit::Exit;
 use crate::plan::selection::{Filters, Selection};
 use crate::report::{Report, Shard, terminal};
 use crate::run::progress::Progress;
-use crate::run::{Engine, Run};
+use crate::run::snapshots::SnapshotUse;
+use crate::run::{Comparing, Engine, Run};
 use crate::{console, github};
 
 /// Build, pack and test plugins in the real OpenCode
@@ -23,6 +24,12 @@ pub struct Args {
     hosts: Hosts,
     #[command(flatten)]
     filters: Filters,
+    /// Say what the plugin does differently from OLD: a git ref, a folder, a .tgz, npm:NAME@VERSION, or `published`
+    #[arg(long, value_name = "OLD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    against: Option<String>,
+    /// Write what the plugin does to its snapshot, which later runs must then agree with
+    #[arg(long, conflicts_with = "shard")]
+    update: bool,
     /// Run part I of N; `lab-ci merge` joins the parts
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     shard: Option<Shard>,
@@ -69,6 +76,10 @@ fn once(args: &Args, engine: &Engine) -> Result<Exit> {
         strict: args.strict,
         isolate: args.isolate,
         shard: args.shard,
+        comparing: Comparing {
+            against: args.against.clone(),
+            snapshots: if args.update { SnapshotUse::Update } else { SnapshotUse::Compare },
+        },
         out: args.out.out.clone(),
         command: args.target.command(&args.machinery),
     };

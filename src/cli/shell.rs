@@ -57,6 +57,7 @@ pub fn run(args: Args) -> Result<Exit> {
         built: supplier.build(engine.jobs_in(&builder.sandboxes), &Progress::new())?,
         support: &sources.support,
         forms: &Default::default(),
+        is_old: false,
     };
     let host = match named.first() {
         Some(request) => builder.resolve_host(&request.version)?,

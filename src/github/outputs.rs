@@ -35,6 +35,7 @@ pub fn render(report: &Report, published: &Published) -> String {
         ("failed", counts.fail.to_string()),
         ("skipped", counts.skipped.to_string()),
         ("warnings", report.summary.warnings.to_string()),
+        ("changes", report.facts.changes.len().to_string()),
         ("coverage", coverage.map(|percent| percent.to_string()).unwrap_or_default()),
         ("lcov", if has_tracefile { path(bundle::LCOV) } else { String::new() }),
         ("report", path(bundle::JSON)),

@@ -155,7 +155,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The widest of the selected configurations that have the plugin.
-    fn config_with(&self, plugin: &str) -> Option<&'a Config> {
+    pub(super) fn config_with(&self, plugin: &str) -> Option<&'a Config> {
         let candidates = self.selection.config.map_or(&self.planner.manifest.configs[..], std::slice::from_ref);
         crate::manifest::widest(
             candidates.iter().filter(|config| config.members.iter().any(|(name, _)| name == plugin)),
@@ -164,9 +164,7 @@ impl<'a> Judge<'a> {
 
     pub(super) fn install(&self, host: &HostVersion) -> Settled<Verdicts> {
         let each = MissingTrials::of_all(self.selection.plugins.iter().map(|plugin| self.install_one(host, plugin)))?;
-        let mut all = Verdicts::default();
-        each.into_iter().for_each(|verdicts| all.absorb(verdicts));
-        Ok(all)
+        Ok(each.into_iter().collect())
     }
 
     fn install_one(&self, host: &HostVersion, plugin: &crate::manifest::Plugin) -> Settled<Verdicts> {

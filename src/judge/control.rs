@@ -16,6 +16,9 @@ pub fn problem(trial: &Trial, seen: &Trace) -> Option<String> {
         _ if trial.plugins().next().is_some() => None,
         Work::Visits => of_visits(seen, trial.visits[0].depth).map(|problem| format!("OpenCode {problem}")),
         Work::Terminal => of_terminal(seen).map(|problem| format!("OpenCode's terminal interface {problem}")),
+        Work::Replay(replay) => {
+            (!replay.script.is_played_out_in(seen)).then(|| "OpenCode did not get through the actions".to_owned())
+        }
         _ => of_ending("answer a prompt", &seen.invocation()?.attempt.ending)
             .map(|problem| format!("OpenCode {problem}")),
     };

@@ -1,9 +1,11 @@
 //! Decides which trials a verdict rests on. Given the trials done so far, each unit of a run gives either its rows or
 //! the trials that it still needs. Nothing here runs anything or reads the disk.
 
+mod across_hosts;
 mod assess;
 mod assessment;
 mod authored;
+pub mod changes;
 mod configs;
 mod confirm;
 pub mod control;
@@ -12,6 +14,7 @@ mod inventory;
 mod invocations;
 mod layouts;
 mod moments;
+mod recordings;
 pub mod results;
 mod scenarios;
 mod second_project;
@@ -35,6 +38,7 @@ use crate::host::HostVersion;
 use crate::plan::selection::{Selection, Unit};
 use crate::plan::{Planned, Planner};
 use assessment::Assessment;
+use changes::Baselines;
 pub use verdicts::{Finished, MissingTrials, Row, Verdicts};
 
 /// The answer of a unit, or of a part of one.
@@ -52,6 +56,8 @@ pub struct Judge<'a> {
     /// Several units rest on one assessment, and each is asked again after every trial.
     assessed: RefCell<HashMap<String, Rc<Assessment>>>,
     transcripts: moments::Transcripts,
+    baselines: Baselines<'a>,
+    behaviours: recordings::Behaviours,
 }
 
 pub struct Standing {
@@ -70,12 +76,27 @@ impl<'a> Judge<'a> {
         isolate: bool,
         no_provider: Option<&'a str>,
     ) -> Judge<'a> {
-        let (done, assessed, transcripts) = Default::default();
-        Judge { planner, selection, isolate, strict: false, no_provider, done, assessed, transcripts }
+        let (done, assessed, transcripts, baselines, behaviours) = Default::default();
+        Judge {
+            planner,
+            selection,
+            isolate,
+            strict: false,
+            no_provider,
+            done,
+            assessed,
+            transcripts,
+            baselines,
+            behaviours,
+        }
     }
 
     pub fn strict(self, strict: bool) -> Judge<'a> {
         Judge { strict, ..self }
+    }
+
+    pub fn comparing(self, baselines: Baselines<'a>) -> Judge<'a> {
+        Judge { baselines, ..self }
     }
 
     pub fn accept(&mut self, finished: Finished) {
@@ -124,7 +145,7 @@ impl<'a> Judge<'a> {
     /// The plugins that were prompted on a host, and with which it never answered.
     pub fn never_answered(&self) -> Vec<(&str, &HostVersion)> {
         let mut answered = BTreeMap::new();
-        for finished in self.done() {
+        for finished in self.done().filter(|finished| finished.planned.trial.replay().is_none()) {
             let trial = &finished.planned.trial;
             for prompt in finished.seen.visits.iter().filter_map(|visit| visit.prompt.as_ref()) {
                 for plugin in trial.plugins() {
@@ -155,6 +176,7 @@ impl<'a> Judge<'a> {
             }));
             answers.push(self.layouts(host, units));
         }
+        answers.push(self.across_hosts(work));
         answers.push(Ok(self.scenarios_without_a_host(work)));
         answers
     }

@@ -28,9 +28,46 @@ pub struct Policy<'a> {
     pub is_whole: bool,
     /// The command line that selects the same plugins.
     pub command: &'a str,
+    /// The argument of `--against`.
+    pub against: Option<&'a str>,
     pub started_at: Timestamp,
+    /// Set if old versions were tested too.
+    pub earlier: Option<&'a EarlierFindings>,
     /// Gives the place of a plugin's issue in its sources. The flag is set for an issue of packaging.
     pub locate: &'a dyn Fn(&str, &Issue, bool) -> FindingSource,
+}
+
+/// What the old versions were found to do.
+#[derive(Default)]
+pub struct EarlierFindings {
+    /// The plugins whose old version was tested.
+    pub plugins: HashSet<String>,
+    /// By host, plugin and cause.
+    issues: HashSet<(Option<String>, Option<String>, String)>,
+}
+
+fn cause_in_any_version(row: &Row, issue: &Issue) -> (Option<String>, Option<String>, String) {
+    // A line may have moved, and a measure may differ.
+    let first_line = issue.key.lines().next().unwrap_or_default();
+    let cause = format!("{} {}", row.id, crate::causes::display::normalised(first_line));
+    (row.host.as_ref().map(ToString::to_string), issue.plugin.clone().or(row.plugin.clone()), cause)
+}
+
+impl EarlierFindings {
+    pub fn new(plugins: HashSet<String>, rows: &[Row]) -> EarlierFindings {
+        let issues =
+            rows.iter().flat_map(|row| row.outcome.issues().iter().map(move |issue| cause_in_any_version(row, issue)));
+        EarlierFindings { plugins, issues: issues.collect() }
+    }
+
+    fn is_new(&self, row: &Row, issues: &[&&Issue]) -> Option<bool> {
+        let causes = issues.iter().map(|issue| cause_in_any_version(row, issue)).collect_vec();
+        let was_tested =
+            causes.iter().all(|(_, plugin, _)| plugin.as_ref().is_some_and(|plugin| self.plugins.contains(plugin)));
+        let is_comparable =
+            was_tested && !matches!(row.about.family, Family::Changes | Family::Manifest | Family::Online);
+        is_comparable.then(|| causes.iter().any(|cause| !self.issues.contains(cause)))
+    }
 }
 
 #[derive(Default)]
@@ -99,7 +136,11 @@ impl Policy<'_> {
         let config = config.map(|name| format!(" --config {}", shell_word(name)));
         let suite = row.selector.as_ref().map(|name| format!(" --suite {}", shell_word(name)));
         let online = (row.about.family == Family::Online).then(|| " --online".to_owned());
-        [Some(self.command.to_owned()), host, config, suite, online].into_iter().flatten().collect()
+        let against = self
+            .against
+            .filter(|_| row.about.family == Family::Changes)
+            .map(|old| format!(" --against {}", shell_word(old)));
+        [Some(self.command.to_owned()), against, host, config, suite, online].into_iter().flatten().collect()
     }
 }
 
@@ -190,6 +231,7 @@ impl Tally<'_> {
             transcript: worst.transcript.to_vec(),
             declarations: new.iter().filter_map(|issue| issue.declaration.clone()).take(MOST_DECLARATIONS).collect(),
             log: row.trial.as_ref().map(|it| it.log.clone()).or(build_log.map(|name| build_log_path(name))),
+            is_new: policy.earlier.and_then(|earlier| earlier.is_new(row, &new)),
             advisory: is_advisory && worst.severity == Severity::Fail,
         };
         let covers = |it: &&mut IgnoreRecord| {

@@ -11,6 +11,9 @@ impl Judge<'_> {
     }
 
     pub(super) fn on_every_surface(&self, host: &HostVersion, config: &Config) -> Settled<Verdicts> {
+        if self.selection.families.iter().all(|family| *family == Family::Changes) {
+            return self.changes(host, config);
+        }
         if self.has_only_the_terminal() {
             // The server's verdict takes long, and is needed here only to say what blocked the interface.
             let verdicts = self.terminal(host, config)?;
@@ -20,10 +23,11 @@ impl Judge<'_> {
                 return Ok(verdicts);
             }
         }
-        let surfaces = [Family::Terminal, Family::RunCommand, Family::Acp, Family::Desktop];
+        let surfaces = [Family::Terminal, Family::RunCommand, Family::Acp, Family::Desktop, Family::Changes];
         let others =
             surfaces.into_iter().filter(|family| self.selection.families.contains(family)).map(|family| match family {
                 Family::Terminal => self.terminal(host, config),
+                Family::Changes => self.changes(host, config),
                 _ => self.invocations(host, config, family),
             });
         let mut each = MissingTrials::of_all([self.config(host, config)].into_iter().chain(others))?.into_iter();

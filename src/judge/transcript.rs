@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::causes::display;
-use crate::checks::writes::as_written;
 use crate::pick;
 use crate::protocol::action::{Action, Input, Invocation, Turn};
 use crate::protocol::ending::Ending;
@@ -23,6 +22,7 @@ use crate::text::{clip, one_line};
 use crate::trace::motive::{Motive, StepKind};
 use crate::trace::requests::SharedParts;
 use crate::trace::{Taken, Trace};
+use crate::write_area::as_written;
 
 const MOST_LINES: usize = 500;
 const LINE_BYTES: usize = 160;

@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use super::changes::Compared;
+use crate::behaviour::snapshot::Recording;
 use crate::checks::{About, Judged, Judgement};
 use crate::host::HostVersion;
 use crate::plan::Planned;
-use crate::report::{Inventory, Location, Picture};
+use crate::report::{Change, Inventory, Location, Picture};
 use crate::trace::Trace;
 
 pub struct Finished {
@@ -61,6 +63,13 @@ pub struct Verdicts {
     pub notes: Vec<String>,
     /// Hosts on which the lab could not do its job, and why.
     pub lab_errors: Vec<(HostVersion, String)>,
+    pub compared: Vec<Compared>,
+    /// By plugin: why some of it was not compared with its old version.
+    pub uncompared: Vec<(String, String)>,
+    pub across_generations: Vec<Change>,
+    /// By plugin: what its new snapshot holds, and why it cannot have one.
+    pub recordings: Vec<(String, Recording)>,
+    pub unrecorded: Vec<(String, String)>,
 }
 
 impl MissingTrials {
@@ -77,6 +86,16 @@ impl MissingTrials {
     pub fn and_likely(mut self, likely: impl IntoIterator<Item = Planned>) -> MissingTrials {
         self.likely.extend(likely);
         self
+    }
+
+    pub fn of_both<A, B>(
+        one: Result<A, MissingTrials>,
+        other: Result<B, MissingTrials>,
+    ) -> Result<(A, B), MissingTrials> {
+        match (one, other) {
+            (Err(ours), Err(theirs)) => Err(ours.and(theirs)),
+            (one, other) => Ok((one?, other?)),
+        }
     }
 
     /// Every answer, or all that any of them needs.
@@ -140,6 +159,11 @@ impl Verdicts {
         }
         self.notes.extend(other.notes.into_iter().filter(|note| !self.notes.contains(note)).collect::<Vec<_>>());
         self.lab_errors.extend(other.lab_errors);
+        self.compared.extend(other.compared);
+        self.uncompared.extend(other.uncompared);
+        self.across_generations.extend(other.across_generations);
+        self.recordings.extend(other.recordings);
+        self.unrecorded.extend(other.unrecorded);
         for picture in other.pictures {
             if !self.pictures.iter().any(|known| known.is_of_the_same(&picture)) {
                 self.pictures.push(picture);
@@ -156,5 +180,13 @@ impl Verdicts {
 impl From<Vec<Row>> for Verdicts {
     fn from(rows: Vec<Row>) -> Verdicts {
         Verdicts { rows, ..Verdicts::default() }
+    }
+}
+
+impl FromIterator<Verdicts> for Verdicts {
+    fn from_iter<All: IntoIterator<Item = Verdicts>>(each: All) -> Verdicts {
+        let mut all = Verdicts::default();
+        each.into_iter().for_each(|verdicts| all.absorb(verdicts));
+        all
     }
 }

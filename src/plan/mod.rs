@@ -2,6 +2,7 @@
 
 pub mod layouts;
 mod orders;
+pub mod replays;
 pub mod selection;
 mod surfaces;
 pub mod vendor;
@@ -53,10 +54,20 @@ impl Planned {
 
     /// Whether it goes the same way in every run, so that an earlier run's trace serves.
     pub fn is_control(&self) -> bool {
-        // The author's own files are no part of a trial's key.
-        let is_the_labs = !matches!(self.trial.work, Work::Scenario(_) | Work::Extension(_));
-        is_the_labs
-            && self.trial.plugins().next().is_none()
+        self.is_all_in_its_key() && self.trial.plugins().next().is_none()
+    }
+
+    /// The same for a trial of old versions. A third replay is made anew, to meet the load that the new version meets.
+    pub fn is_of_the_past(&self) -> bool {
+        self.is_all_in_its_key()
+            && self.trial.plugins().all(|plugin| plugin.is_old)
+            && self.trial.replay().is_none_or(|replay| replay.seed < 3)
+    }
+
+    /// The author's own files are no part of a trial's key.
+    fn is_all_in_its_key(&self) -> bool {
+        !matches!(self.trial.work, Work::Scenario(_) | Work::Extension(_))
+            && self.trial.repository.is_none()
             && self.trial.visits.iter().all(|visit| visit.depth != Depth::Online)
     }
 }
@@ -68,6 +79,8 @@ pub struct Planner<'a> {
     pub support: &'a BTreeMap<PathBuf, SupportFile>,
     /// By plugin, when the lab has picked the hosts. A plugin meets only those that it has a form for.
     pub forms: &'a BTreeMap<String, Forms>,
+    /// `built` holds the versions that the plugins are compared with.
+    pub is_old: bool,
 }
 
 /// Plugins in load order on one host.
@@ -105,7 +118,11 @@ impl Setup<'_> {
     fn name(&self) -> String {
         match self.plugins.len() {
             0 => "control".to_owned(),
-            1..=3 => self.plugins.iter().map(|it| &it.name).join(" + "),
+            1..=3 => self
+                .plugins
+                .iter()
+                .map(|plugin| format!("{}{}", if plugin.is_old { "old " } else { "" }, plugin.name))
+                .join(" + "),
             count => format!("{count} plugins"),
         }
     }
@@ -134,6 +151,7 @@ impl<'a> Planner<'a> {
         Some(PluginEntry {
             name: name.to_owned(),
             probed: false,
+            is_old: self.is_old,
             local_file: if let EntryPoint::Local(file) = packaging.entry()? { Some(file) } else { None },
             package: package.name.clone(),
             version: if twins == 0 { package.version.clone() } else { format!("{}-{twins}", package.version) },

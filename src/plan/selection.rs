@@ -33,9 +33,8 @@ pub enum Tier {
     All,
 }
 
-const OFFLINE: [Family; 14] = [
-    Package,
-    Install,
+/// Those that each configuration has.
+const OF_A_CONFIG: [Family; 8] = [
     Runtime,
     Model,
     ProcessCleanup,
@@ -43,11 +42,7 @@ const OFFLINE: [Family; 14] = [
     Family::RunCommand,
     Family::Acp,
     Family::Desktop,
-    LoadOrder,
-    FailureIsolation,
-    ConfigValidation,
-    Family::Scenario,
-    Extension,
+    Family::Changes,
 ];
 
 impl Tier {
@@ -55,15 +50,16 @@ impl Tier {
         format!("{self:?}").to_lowercase()
     }
 
-    fn families(self) -> &'static [Family] {
-        match self {
+    fn has(self, family: Family) -> bool {
+        let families: &[Family] = match self {
             Tier::Smoke | Tier::Functional => &[Package, Runtime],
             Tier::Runtime => &[Runtime],
             Tier::Model => &[Model],
             Tier::Integration => &[Package, Runtime, LoadOrder],
             Tier::Security => &[ConfigValidation],
-            Tier::Validate | Tier::All => &OFFLINE,
-        }
+            Tier::Validate | Tier::All => return true,
+        };
+        families.contains(&family)
     }
 }
 
@@ -120,10 +116,11 @@ impl<'a> Selection<'a> {
         let widest = manifest::widest(configs.iter().copied()).expect("a manifest has a configuration");
 
         let mut all: Vec<(Family, String, Option<Unit>)> = vec![(Package, String::new(), None)];
-        all.extend(configs.iter().flat_map(|it| {
-            [Runtime, Model, ProcessCleanup, Family::Terminal, Family::RunCommand, Family::Acp, Family::Desktop]
-                .map(|family| (family, it.name.clone(), Some(Unit::Config(it))))
-        }));
+        all.extend(
+            configs
+                .iter()
+                .flat_map(|config| OF_A_CONFIG.map(|family| (family, config.name.clone(), Some(Unit::Config(config))))),
+        );
         all.push((Install, String::new(), Some(Unit::Install)));
         all.extend(
             [LoadOrder, FailureIsolation, ConfigValidation]
@@ -148,7 +145,7 @@ impl<'a> Selection<'a> {
                 bad_input!("unknown suite `{suite}`{}", manifest::suggestion(suite, known.iter().map(String::as_str)))
             }
             Some(suite) => all.retain(|it| names(it).contains(suite)),
-            None => all.retain(|(family, ..)| filters.tier.families().contains(family)),
+            None => all.retain(|(family, ..)| filters.tier.has(*family)),
         }
         let online = configs.iter().filter(|it| filters.online && (config.is_some() || it.name == widest.name));
         all.extend(online.map(|it| (Online, it.name.clone(), Some(Unit::Online(it)))));
@@ -161,6 +158,11 @@ impl<'a> Selection<'a> {
             plugins: manifest.plugins.iter().filter(|it| is_member(it.name())).collect(),
             units: all.into_iter().filter_map(|it| it.2).dedup_by(is_same).collect(),
         })
+    }
+
+    pub fn without(&self, family: Family) -> Selection<'a> {
+        let families = self.families.iter().copied().filter(|other| *other != family).collect();
+        Selection { families, plugins: self.plugins.clone(), units: self.units.clone(), ..*self }
     }
 
     /// Only the suites that need a prompt pay for one.

@@ -58,7 +58,7 @@ pub fn measure(
 }
 
 /// The files that were loaded, and all that they can import. A command-line entry or a second build is neither.
-fn reachable<'a>(index: &'a Index, hits: &BTreeSet<u32>) -> BTreeSet<&'a String> {
+pub(super) fn reachable<'a>(index: &'a Index, hits: &BTreeSet<u32>) -> BTreeSet<&'a String> {
     let loaded = index.files.iter().filter(|(_, file)| hits.contains(&file.loaded));
     let (mut waiting, mut found): (Vec<&String>, _) = (loaded.map(|(path, _)| path).collect(), BTreeSet::new());
     while let Some(path) = waiting.pop() {

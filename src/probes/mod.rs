@@ -1,6 +1,7 @@
 //! A copy of a plugin's own files with probes in them, which tell what ran and what was thrown.
 
 pub mod coverage;
+pub mod edits;
 mod insert;
 mod origins;
 pub mod place;

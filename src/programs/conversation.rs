@@ -98,7 +98,7 @@ impl<'a> Conversation<'a> {
     pub fn end(mut self) -> Result<Story> {
         self.lost.take().map_or(Ok(()), Err)?;
         self.sandbox.end()?.into_iter().for_each(|last| self.add_to_latest(last));
-        self.trace.lighten();
+        self.trace.lighten(self.rig.steady.is_some());
         Ok(Story { log: self.log.text(), ..self.trace.into_story() })
     }
 

@@ -5,7 +5,9 @@ mod conversation;
 mod exercise;
 mod invocations;
 mod projects;
+mod replay;
 mod scenario;
+pub mod scripting;
 mod seal;
 mod shutdown;
 mod tour;
@@ -15,6 +17,7 @@ mod visits;
 
 use crate::protocol::action::Invocation;
 pub use conversation::{Conversation, Sandbox};
+pub use replay::Replay;
 pub use seal::seal;
 use trial::{Trial, Work};
 pub use vendor::VendorPlan;
@@ -24,6 +27,7 @@ pub fn run(trial: &Trial, lab: &mut Conversation) {
         Work::Visits => visits::run(&trial.visits, lab),
         Work::Scenario(scenario) => scenario::run(scenario, lab),
         Work::Vendor(plan) => vendor::run(plan, lab),
+        Work::Replay(script) => replay::run(script, lab),
         Work::Terminal => tour::run(trial.visits[0].depth, lab),
         Work::LateWrites => invocations::prompt_under_serve(lab),
         Work::RunCommand => invocations::invoke(Invocation::Run, lab),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::trial::ScenarioPlan;
@@ -19,7 +20,7 @@ pub fn seal(story: &Story, rig: &Rig, scenario: Option<&ScenarioPlan>, password:
         known: HashMap::new(),
     };
     let mut value = serde_json::to_value(story).expect("plain data serialises");
-    cleaner.clean(&mut value);
+    cleaner.clean(&mut value, false);
     serde_json::from_value::<Story>(value)
         .map_or_else(|error| Trace::not_started_because(error.to_string()), Trace::from)
 }
@@ -32,21 +33,22 @@ struct Cleaner {
 }
 
 impl Cleaner {
-    fn clean(&mut self, value: &mut Value) {
+    /// `is_foreign` is set within data of the plugin's own, where a key means nothing to the lab.
+    fn clean(&mut self, value: &mut Value, is_foreign: bool) {
         match value {
             Value::String(text) if let Some(clean) = self.known.get(text) => text.clone_from(clean),
             Value::String(text) => {
                 let clean = self.clean_text(text);
                 self.known.insert(std::mem::replace(text, clean.clone()), clean);
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.clean(item)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.clean(item, is_foreign)),
             Value::Object(members) => {
                 for (key, member) in members {
                     match member {
                         // A frame's column then counts the probes too.
                         Value::Bool(is_probed) if key == "is_probed" => *is_probed = self.is_probed,
-                        Value::String(_) if NAMES.contains(&key.as_str()) => {}
-                        _ => self.clean(member),
+                        Value::String(_) if !is_foreign && NAMES.contains(&key.as_str()) => {}
+                        _ => self.clean(member, is_foreign || ["Envelope", "Definitions"].contains(&key.as_str())),
                     }
                 }
             }
@@ -88,5 +90,11 @@ fn secrets_of(rig: &Rig, scenario: Option<&ScenarioPlan>, password: &str) -> Vec
             plan.steps.iter().map(|step| (&step.call, &step.login, &step.reply, &step.subagent_reply)).collect();
         gather("", &json!([plan.logins, deeds]), &mut secrets);
     }
-    secrets
+    secrets.iter().flat_map(|secret| as_it_is_sent(secret)).unique().collect()
+}
+
+/// As it is, in JSON, in a form and in a URL.
+fn as_it_is_sent(secret: &str) -> [String; 4] {
+    let (in_json, in_form) = (json!(secret).to_string(), form_urlencoded::byte_serialize(secret.as_bytes()).join(""));
+    [secret.to_owned(), in_json[1..in_json.len() - 1].to_owned(), in_form.replace('+', "%20"), in_form]
 }

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::replay::Replay;
 pub use super::scenario::ScenarioPlan;
 use super::vendor::VendorPlan;
 pub use super::visits::{Steps, Visit};
+use crate::behaviour::script::Part;
 use crate::host::HostVersion;
 use crate::manifest::scenario::ScenarioStep;
 use crate::protocol::Variables;
@@ -43,6 +45,8 @@ pub enum Work {
     Scenario(ScenarioPlan),
     /// Use the first visit's project while a stand-in answers for every vendor.
     Vendor(VendorPlan),
+    /// Follow a script in the first visit's project, on a steady rig.
+    Replay(Replay),
     /// Run an author's module in Node, with the visits' plugins installed.
     Extension(Extension),
     /// Tour the terminal interface in the first visit's project.
@@ -64,7 +68,12 @@ impl Trial {
 
     fn unlisted(&self) -> impl Iterator<Item = &PluginEntry> {
         let module = if let Work::Extension(module) = &self.work { Some(module) } else { None };
-        module.into_iter().flat_map(|module| &module.plugins).map(|plugin| &plugin.entry)
+        let upgrade = self.replay().and_then(|replay| replay.upgrade.as_ref());
+        module.into_iter().flat_map(|module| &module.plugins).map(|plugin| &plugin.entry).chain(upgrade)
+    }
+
+    pub fn replay(&self) -> Option<&Replay> {
+        if let Work::Replay(replay) = &self.work { Some(replay) } else { None }
     }
 
     pub fn scenario(&self) -> Option<&ScenarioPlan> {
@@ -80,7 +89,9 @@ impl Trial {
 
     pub fn rig(&self) -> Rig {
         let (scenario, outside) = (self.scenario(), self.outside());
+        let part = self.replay().map(|replay| replay.script.part);
         let needs_terminal = self.work == Work::Terminal
+            || part == Some(Part::Terminal)
             || scenario.is_some_and(|plan| plan.steps.iter().any(ScenarioStep::needs_terminal));
         Rig {
             host: self.host.clone(),
@@ -90,6 +101,7 @@ impl Trial {
                 || self.visits.iter().any(Visit::calls_own_tools),
             // A scenario says itself when time passes.
             hurries: self.tuned && scenario.is_none(),
+            steady: self.replay().map(|replay| replay.seed),
             stays_warm: self.tuned && scenario.is_some() && !needs_terminal,
             serves: matches!(self.work, Work::Visits | Work::Scenario(_) | Work::Vendor(_)),
             outside,
@@ -101,7 +113,7 @@ impl Trial {
             keeps_whole: matches!(self.work, Work::Scenario(_) | Work::Vendor(_)),
             repository: self.repository.clone(),
             // Scenarios and extension modules are written for a host that is started in their project.
-            starts_in_project: self.work != Work::Visits,
+            starts_in_project: self.work != Work::Visits && part != Some(Part::Server),
             preparation: scenario.map(|plan| plan.preparation.clone()).unwrap_or_default(),
             projects: self.visits.iter().map(|visit| self.layout(visit)).collect(),
             terminal: (needs_terminal || !self.terminal.is_empty()).then(|| self.terminal.clone()),
@@ -130,8 +142,9 @@ impl Trial {
     fn outside(&self) -> Outside {
         let names_model = self.visits.iter().any(|visit| visit.settings.contains_key("model"));
         match &self.work {
-            Work::Vendor(plan) => {
-                Outside::StandIn { with_catalogue: plan.providers.values().any(|claim| !claim.names_package) }
+            Work::Vendor(plan) => Outside::StandIn { with_catalogue: plan.needs_catalogue() },
+            Work::Replay(Replay { script, .. }) if matches!(script.part, Part::Vendor | Part::VendorWithCatalogue) => {
+                Outside::StandIn { with_catalogue: script.part == Part::VendorWithCatalogue }
             }
             Work::Scenario(plan) if names_model || plan.meets_a_vendor() => Outside::StandIn { with_catalogue: true },
             _ if self.stalls => Outside::Stalling,

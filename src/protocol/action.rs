@@ -1,4 +1,6 @@
 //! All that a user, a model, a vendor or the clock can do. An action is plain data, and holds no expectation.
+//!
+//! Snapshots store actions in this form, so a field that is added needs a default, and none may be renamed.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,7 +8,7 @@ use serde_json::Value;
 
 use super::login::LoginAction;
 use super::look::Look;
-use super::rig::Extension;
+use super::rig::{Extension, PluginEntry};
 use super::samples::{MODEL, PROVIDER};
 use super::service::ServiceAction;
 use super::terminal::TerminalAction;
@@ -22,6 +24,8 @@ pub enum Action {
     KillHost,
     /// Sends the host's process `SIGINT`, or has `uncaughtException` or `unhandledRejection` happen in it.
     Provoke(String),
+    /// Puts this version of the plugin in the place of the installed one, while no host runs.
+    Upgrade(Box<PluginEntry>),
     /// Returns when every setup has ended.
     OpenProject,
     /// Returns when the plugins' cleanups have ended.
@@ -30,6 +34,7 @@ pub enum Action {
     NewSession {
         session: usize,
         is_titled: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
         speaker: Speaker,
     },
     Pick {
@@ -75,6 +80,7 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Speaker {
     /// Unset for the default agent.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub agent: Option<String>,
     pub provider: String,
     pub model: String,
@@ -86,25 +92,39 @@ pub struct Turn {
     pub session: usize,
     pub input: Input,
     /// To a prompt: what the model answers, in turn. After them it says `OK`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub replies: Vec<Line>,
     /// For the first other session that asks the model meanwhile.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub subagent_replies: Vec<Line>,
     /// For the questions of the `question` tool. Default: the first option.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub choices: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub permission: PermissionAnswer,
     /// Once the model has a prompt's request and before it answers: what happens to a service, and whether the host is
     /// killed.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub mid_turn: Option<Interruption>,
     /// How long the lab waits for the host. Default: `timeouts.turn`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub patience_ms: Option<u64>,
     /// A call that outlasts its patience is left running, and not interrupted.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub lets_linger: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Input {
-    Prompt { text: String, files: Vec<Attachment> },
-    Command { name: String, arguments: String },
+    Prompt {
+        text: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        files: Vec<Attachment>,
+    },
+    Command {
+        name: String,
+        arguments: String,
+    },
     Compact,
 }
 
@@ -150,12 +170,14 @@ pub struct ScriptedCall {
     pub tool: String,
     pub input: Value,
     /// How long the turn waits for it. Default: as for the host.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub patience_ms: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PermissionAnswer {
+    #[default]
     Once,
     Always,
     Reject,
@@ -192,6 +214,10 @@ pub enum Until {
     Rest { span_ms: u64, or_a_request: bool },
     /// The calls that were left running have ended, or have run for this long. The others are then aborted.
     LingeringCalls { patience_ms: u64 },
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Default for Speaker {

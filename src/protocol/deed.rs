@@ -50,6 +50,8 @@ pub enum DeedKind {
     Patch,
     /// A timer.
     Wait,
+    /// A value in the host's storage.
+    Store,
     /// A random number.
     Draw,
 }

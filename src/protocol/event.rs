@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Variables;
 use super::ending::Attempt;
 use super::inside::{InsideEvent, Toast};
-use super::requests::SentRequest;
+use super::requests::{Envelope, SentRequest};
 use super::service::Receipt;
 use super::terminal::TerminalEvent;
 use super::thrown::Frame;
@@ -107,6 +107,14 @@ pub enum Event {
         is_folder: bool,
     },
 
+    /// On a steady rig: what a file that has changed now holds. Unset if that is no text, or too long.
+    Content {
+        written: String,
+        text: Option<String>,
+    },
+    /// On a steady rig: what a request to a model or a vendor holds, apart from the conversation.
+    Envelope(Envelope),
+
     /// Why programs and connections cannot be watched.
     Unwatched(String),
     /// More of this kind happened than is reported.
@@ -135,6 +143,7 @@ pub enum Flow {
     FakeCalls,
     Dials,
     Receipts,
+    Contents,
     /// By the index of a watched folder. Attempts elsewhere come after the last.
     Files(usize),
     Other,

@@ -20,6 +20,7 @@ pub enum Look {
     Plugins,
     Tools,
     Listed(Kind),
+    Definitions(Kind),
     /// Those that plugins or the settings added or replaced.
     OwnCommands,
     Agents,
@@ -64,6 +65,8 @@ pub enum Look {
     },
     /// Which of these words the plugins' own scripts have.
     Words(Vec<String>),
+    /// The same for parts of their text.
+    Phrases(Vec<String>),
     Terminal,
 }
 
@@ -85,6 +88,10 @@ pub enum Response {
     Tools(Registered),
     /// By name, a digest of what defines it.
     Listed(BTreeMap<String, String>),
+    /// By name, all that the host says of it.
+    Definitions(BTreeMap<String, Value>),
+    /// The address and the instructions that a login gives its user.
+    LoginPage(String),
     Names(Vec<String>),
     Agents(Vec<Agent>),
     /// By path, the error of each request that failed.

@@ -19,7 +19,9 @@ pub const START: &str = "/lab/work/start";
 pub const LIVED_IN: &str = "/lab/work/projects/my café";
 /// Ends the name of the kept folder that holds a plugin's probed copy between trials. No plugin's name can.
 pub const PROBED: &str = "+probed";
-/// In that folder: the probed scripts as they were packed, under the same paths.
+/// Follows a plugin's name in the kept folders of the version that it is compared with.
+pub const OLD: &str = "+old";
+/// In a probed copy's folder: the probed scripts as they were packed, under the same paths.
 pub const UNTOUCHED: &str = ".lab-ci-untouched";
 /// The lab's own files for one trial.
 pub const TRIAL: &str = "/lab/work/trial";

@@ -31,6 +31,15 @@ pub struct WholeRequest {
     pub headers: Option<String>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Envelope {
+    /// The method, the host and the path. Unset for the lab's own model.
+    pub to: Option<String>,
+    pub purpose: Purpose,
+    /// Its `headers`, `query` and `body`, and the kind and size of each attachment.
+    pub parts: Value,
+}
+
 /// Whose a request is, as the lab's last marker says in a header.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Label {

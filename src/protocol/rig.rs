@@ -19,6 +19,9 @@ pub struct Rig {
     pub collects_garbage: bool,
     /// The lab moves the clock instead of sitting through a plugin's timers.
     pub hurries: bool,
+    /// With this seed, the plugins' clock and random numbers are fixed, and the content of what they write and send is
+    /// reported.
+    pub steady: Option<u32>,
     /// The host is watched for what a program leaves in it, so that it can serve another.
     pub stays_warm: bool,
     /// Its program begins by starting a server, so one may be running already.
@@ -177,6 +180,9 @@ pub struct PluginEntry {
     pub name: String,
     /// Run the copy that has probes in it.
     pub probed: bool,
+    /// Run the version that the plugin is compared with.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_old: bool,
     pub package: String,
     pub version: String,
     /// A file of the package to load in place of its own entry.
@@ -283,9 +289,14 @@ impl Seconds {
 }
 
 impl PluginEntry {
-    /// Between trials. During one, a probed copy lies in the plugin's own folder.
+    /// Between trials. During one, a probed copy or an old version lies in the plugin's own folder.
     pub fn kept_folder(&self) -> String {
-        format!("{}{}", self.name, if self.probed { paths::PROBED } else { "" })
+        format!("{}{}", self.build_name(), if self.probed { paths::PROBED } else { "" })
+    }
+
+    /// Tells the old version from the new.
+    pub fn build_name(&self) -> String {
+        format!("{}{}", self.name, if self.is_old { paths::OLD } else { "" })
     }
 
     /// Where its own files lie.

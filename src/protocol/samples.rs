@@ -39,3 +39,8 @@ pub const MCP_TOOL: &str = "labmcp_echo";
 pub const SITE_ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 29402));
 /// The vendor's stand-in, for a provider that has no address of its own.
 pub const STAND_IN_ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 29403));
+
+/// Where the clock of a steady rig starts: noon on 15 January 2026, UTC. Snapshots hold times that follow from it.
+pub const STEADY_START_MS: i64 = 1_768_478_400_000;
+/// How far it moves after an action.
+pub const STEADY_STEP_MS: i64 = 10_000;

@@ -10,18 +10,18 @@ use super::{CheckResult, Inventory, Report, ResultRef, Share, Status, wording};
 #[derive(Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Diff {
-    pub regressed: Vec<Change>,
-    pub fixed: Vec<Change>,
-    pub still_failing: Vec<Change>,
+    pub regressed: Vec<ResultChange>,
+    pub fixed: Vec<ResultChange>,
+    pub still_failing: Vec<ResultChange>,
     /// Failed before and is now skipped or absent, which is no evidence of a fix.
-    pub no_longer_checked: Vec<Change>,
-    pub new_warnings: Vec<Change>,
+    pub no_longer_checked: Vec<ResultChange>,
+    pub new_warnings: Vec<ResultChange>,
     pub inventory: Vec<InventoryChange>,
     pub coverage: Vec<CoverageChange>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Change {
+pub struct ResultChange {
     #[serde(flatten)]
     pub result: ResultRef,
     pub message: String,
@@ -90,7 +90,7 @@ impl Diff {
     }
 
     /// The lists of results that are not empty, each with its title.
-    pub fn groups(&self) -> impl Iterator<Item = (&'static str, &[Change])> {
+    pub fn groups(&self) -> impl Iterator<Item = (&'static str, &[ResultChange])> {
         [
             ("Regressed", self.regressed.as_slice()),
             ("Fixed", &self.fixed),
@@ -112,10 +112,10 @@ fn is_failure(result: &CheckResult) -> bool {
     result.status == Status::Fail || result.warning().is_some_and(|it| it.advisory)
 }
 
-fn change(suite: &str, result: &CheckResult, explained_by: &CheckResult) -> Change {
+fn change(suite: &str, result: &CheckResult, explained_by: &CheckResult) -> ResultChange {
     let CheckResult { id, plugin, host, .. } = result.clone();
     let message = explained_by.finding.as_ref().map(|it| it.message.clone()).unwrap_or_default();
-    Change { result: ResultRef { suite: suite.to_owned(), id, plugin, host }, message }
+    ResultChange { result: ResultRef { suite: suite.to_owned(), id, plugin, host }, message }
 }
 
 /// The old host to compare with: the same version, else one of the same major version, best the one that it replaced.

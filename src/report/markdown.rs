@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::diff::{Change, Diff};
+use super::diff::{Diff, ResultChange};
 use super::overview::{self, Grade, Problem};
-use super::quote::{block, code, prose};
+use super::quote::{block, code, diff_block, prose};
 use super::reach::Reach;
-use super::{Inventory, Report, Suite, TrialRecord, wording};
+use super::{Change, Inventory, Report, Suite, TrialRecord, wording};
 use crate::text;
 
 const MESSAGE_BYTES: usize = 3000;
@@ -31,9 +31,12 @@ pub fn render(report: &Report, options: Options) -> String {
     let facts = &report.facts;
     let mut parts = vec![heading(report)];
     parts.extend(facts.lab_errors.iter().map(|it| block(&text::clip(it, MESSAGE_BYTES))));
+    parts.extend(facts.changes.iter().take(LIST_ENTRIES).map(|each| change("Changed behaviour", each)));
+    parts.extend(facts.comparison_remarks().iter().map(|remark| prose(remark)));
     parts.push(grid(report));
     parts.extend(options.baseline.map(|baseline| changes(&Diff::between(baseline, report))));
     parts.extend(overview::problems(report).iter().map(problem));
+    parts.extend(facts.host_differences.iter().map(|each| change("Between hosts", each)));
     parts.extend(overview::listings(report).iter().map(listing));
     parts.extend(coverage(report));
     parts.extend(overview::problems(report).iter().filter_map(screen));
@@ -113,6 +116,7 @@ fn subject(id: &str, plugin: Option<&str>, hosts: &[&str]) -> String {
 fn problem(problem: &Problem) -> String {
     let Problem { outcome, result, finding, hosts, suites } = problem;
     let advisory = if finding.advisory { " (advisory)" } else { "" };
+    let age = finding.age().map(|age| format!(" ({age})")).unwrap_or_default();
     let mut places = vec![format!("Suite {}", codes(suites))];
     places.extend(finding.location.iter().map(|it| code(&text::tail(&format!("{}:{}", it.file, it.line), 200))));
     places.extend(finding.log.iter().map(|it| format!("log {}", code(it))));
@@ -120,7 +124,7 @@ fn problem(problem: &Problem) -> String {
     let mut evidence =
         [finding.message.clone()].into_iter().chain(excerpt).map(|part| block(&text::clip(&part, MESSAGE_BYTES)));
     format!(
-        "### {} {}{advisory}\n\n{}\n\n**Remedy:** {}\n\n{} · to reproduce:\n\n{}",
+        "### {} {}{advisory}{age}\n\n{}\n\n**Remedy:** {}\n\n{} · to reproduce:\n\n{}",
         icon(*outcome),
         subject(&result.id, result.plugin.as_deref(), hosts),
         evidence.join("\n\n"),
@@ -128,6 +132,19 @@ fn problem(problem: &Problem) -> String {
         places.join(" · "),
         block(&text::clip(&finding.reproduce, MESSAGE_BYTES)),
     )
+}
+
+fn change(title: &str, change: &Change) -> String {
+    let subject = format!("{} on {}, against {}", code(&change.plugin), codes(&change.hosts), code(&change.against));
+    let mut parts = vec![format!("### {title}: {subject}")];
+    for sign in change.signs() {
+        parts.push(prose(&sign.sentence()));
+        parts.extend((!sign.diff.is_empty()).then(|| diff_block(&sign.diff.join("\n"))));
+    }
+    let edits = change.edits.iter().map(|edit| edit.label()).collect_vec();
+    let edits = (!edits.is_empty()).then(|| format!("Edited code that ran: {}.", codes(&edits)));
+    parts.push(change.rest().into_iter().chain(edits).join(" "));
+    parts.join("\n\n").trim_end().to_owned()
 }
 
 fn listing(listing: &overview::Listing) -> String {
@@ -144,7 +161,7 @@ fn changes(diff: &Diff) -> String {
     if diff.is_empty() {
         return "**No change from the baseline.**".to_owned();
     }
-    let line = |Change { result, .. }: &Change| {
+    let line = |ResultChange { result, .. }: &ResultChange| {
         subject(&result.id, result.plugin.as_deref(), result.host.as_deref().as_slice())
     };
     let mut parts = vec!["### Compared with the baseline".to_owned()];

@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::overview::Grade;
 use super::{
-    CheckResult, Counts, Coverage, Environment, Facts, Finding, IgnoreRecord, Requested, Status, Suite, SuiteMeta,
-    Verdict,
+    Change, CheckResult, Comparison, Counts, Coverage, Environment, Facts, Finding, IgnoreRecord, Requested, Status,
+    Suite, SuiteMeta, Verdict,
 };
 
 pub fn merge(mut shards: Vec<Facts>) -> Facts {
@@ -23,6 +23,9 @@ pub fn merge(mut shards: Vec<Facts>) -> Facts {
         started_at,
         finished_at: shards.iter().map(|it| it.finished_at).max().unwrap_or_default(),
         lab_errors: [gaps(&shards), mismatches(first, &shards), union(|it| &it.lab_errors)].concat(),
+        changes: Change::merged(shards.iter().flat_map(|shard| &shard.changes)),
+        comparisons: Comparison::merged(shards.iter().flat_map(|shard| &shard.comparisons)),
+        host_differences: shards.iter().flat_map(|shard| shard.host_differences.clone()).collect(),
         security_warnings: union(|it| &it.security_warnings),
         limitations: union(|it| &it.limitations),
         notes: union(|it| &it.notes),
@@ -174,6 +177,7 @@ fn stale_ignores(merged: &Facts) -> Option<Suite> {
             host: None,
             skip_kind: None,
             finding: Some(Finding {
+                is_new: None,
                 message,
                 remedy: "Remove the entry from the manifest.".to_owned(),
                 reproduce: "lab-ci run".to_owned(),

@@ -1,5 +1,6 @@
 //! One report model; every output is a pure rendering of it.
 
+mod changes;
 mod coverage;
 mod environment;
 mod excerpt;
@@ -8,6 +9,7 @@ mod model;
 mod picture;
 mod results;
 
+pub use changes::*;
 pub use coverage::*;
 pub use environment::*;
 pub use excerpt::*;

@@ -4,7 +4,10 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckResult, Counts, Coverage, Environment, Inventory, Picture, Span, Status, Suite, TrialRecord};
+use super::{
+    Change, CheckResult, Comparison, Counts, Coverage, Environment, Inventory, Picture, Span, Status, Suite,
+    TrialRecord,
+};
 use crate::exit::Exit;
 
 pub const SCHEMA: &str = "opencode-plugin-lab/report/v1";
@@ -46,6 +49,14 @@ pub struct Facts {
     pub finished_at: Timestamp,
     /// Why the lab could not do its job.
     pub lab_errors: Vec<String>,
+    /// Against old versions and snapshots.
+    #[serde(default)]
+    pub changes: Vec<Change>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comparisons: Vec<Comparison>,
+    /// Of one version, between hosts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub host_differences: Vec<Change>,
     pub security_warnings: Vec<String>,
     pub limitations: Vec<String>,
     pub notes: Vec<String>,

@@ -30,7 +30,11 @@ pub fn headline(report: &Report) -> String {
 pub fn tally(report: &Report) -> String {
     let Counts { pass, fail, skipped } = report.summary.counts;
     let (duration, reach) = (wording::duration(report.duration_ms), reach::brief(&report.facts));
-    format!("{pass} passed, {fail} failed, {skipped} skipped in {duration}; {reach}")
+    let changes = match report.facts.changes.len() {
+        0 => String::new(),
+        count => format!("{} of behaviour; ", wording::counted(count, "change")),
+    };
+    format!("{changes}{pass} passed, {fail} failed, {skipped} skipped in {duration}; {reach}")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

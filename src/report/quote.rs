@@ -20,10 +20,18 @@ pub fn code(untrusted: &str) -> String {
 
 /// A fenced block. A line that could close the fence is indented, as parsers cap the length of a longer fence.
 pub fn block(untrusted: &str) -> String {
+    fenced("text", untrusted)
+}
+
+pub fn diff_block(untrusted: &str) -> String {
+    fenced("diff", untrusted)
+}
+
+fn fenced(language: &str, untrusted: &str) -> String {
     let printable = text::printable(untrusted);
     let indent = |line: &str| if line.trim_start().starts_with("```") { "    " } else { "" };
     let lines = printable.trim_end().lines().map(|line| format!("{}{line}", indent(line))).join("\n");
-    format!("```text\n{lines}\n```")
+    format!("```{language}\n{lines}\n```")
 }
 
 /// A sentence that may quote a plugin, as one line. Its own `code` stays code.

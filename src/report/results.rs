@@ -62,6 +62,9 @@ pub struct Finding {
     pub log: Option<String>,
     /// A failure that only warns because its host is advisory.
     pub advisory: bool,
+    /// Whether the old version was free of it. Unset if none was tested.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub is_new: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +90,12 @@ pub struct CheckResult {
     pub skip_kind: Option<SkipKind>,
     /// Set on failures, warnings and ignored findings.
     pub finding: Option<Finding>,
+}
+
+impl Finding {
+    pub fn age(&self) -> Option<&'static str> {
+        self.is_new.map(|is_new| if is_new { "new" } else { "already there" })
+    }
 }
 
 impl CheckResult {

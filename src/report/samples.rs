@@ -49,6 +49,7 @@ pub fn passed(id: &str) -> CheckResult {
 
 pub fn warned(id: &str, message: &str) -> CheckResult {
     let finding = Finding {
+        is_new: None,
         message: message.into(),
         remedy: "Mend `index.js`, or declare it in lab.config.json.".into(),
         reproduce: "lab-ci run --suite runtime".into(),

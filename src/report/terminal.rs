@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::overview::{self, Grade};
 use super::reach::Reach;
-use super::{CheckResult, Excerpt, Finding, Report};
+use super::{Change, CheckResult, Excerpt, Facts, Finding, Report};
 use crate::text::{clip, one_line, printable};
 
 const TRANSCRIPT_LINES: usize = 6;
@@ -33,7 +33,8 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
     let findings = with_findings
         .filter(|(_, it)| !lab_errors.contains(&it.message))
         .sorted_by_key(|(it, _)| it.failure().is_some());
-    let mut parts = findings.map(|(result, it)| finding(result, it, &|path| shown(&run_dir.join(path)))).collect_vec();
+    let mut parts = vec![changes(&report.facts)];
+    parts.extend(findings.map(|(result, it)| finding(result, it, &|path| shown(&run_dir.join(path)))));
     let red = colour(Grade::Failed);
     parts.extend(
         lab_errors.iter().map(|cause| format!("{red}error{red:#}: {}", printable(cause).replace('\n', "\n  "))),
@@ -55,6 +56,29 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
         shown(&run_dir.join("report.html"))
     ));
     format!("\n{}\n", parts.iter().filter(|it| !it.is_empty()).join("\n\n"))
+}
+
+/// Of behaviour, and then the differences between hosts.
+pub fn changes(facts: &Facts) -> String {
+    let remarks = facts.comparison_remarks().iter().map(|remark| one_line(remark)).join("\n");
+    let between_hosts = facts.host_differences.iter().map(|difference| change("hosts", difference));
+    let parts = facts.changes.iter().map(|each| change("change", each)).chain([remarks]).chain(between_hosts);
+    parts.filter(|part| !part.is_empty()).join("\n\n")
+}
+
+fn change(label: &str, change: &Change) -> String {
+    let heading = AnsiColor::Cyan.on_default().bold();
+    let mut lines = vec![format!("{heading}{label}{heading:#} {BOLD}{}{BOLD:#}", one_line(&change.subject()))];
+    lines.extend(change.edits.iter().map(|edit| format!(" {MARGIN}-->{MARGIN:#} {}", one_line(&edit.label()))));
+    for sign in change.signs() {
+        lines.push(format!("  {MARGIN}|{MARGIN:#} {}", one_line(&sign.sentence())));
+        for line in sign.diff.iter().map(|line| printable(line).replace('\n', " ")) {
+            let colour = if line.starts_with('-') { AnsiColor::Red } else { AnsiColor::Green }.on_default();
+            lines.push(format!("  {MARGIN}|{MARGIN:#}   {colour}{line}{colour:#}"));
+        }
+    }
+    lines.extend(change.rest().map(|rest| format!("  {MARGIN}={MARGIN:#} {rest}")));
+    lines.join("\n")
 }
 
 fn listing(listing: &overview::Listing) -> String {
@@ -82,7 +106,9 @@ fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> Stri
     let (style, level) = (colour(Grade::of(result)), if result.failure().is_some() { "error" } else { "warning" });
     let host =
         result.host.as_ref().map(|it| format!("on OpenCode {it}{}", if finding.advisory { " (advisory)" } else { "" }));
-    let subject = one_line(&result.plugin.iter().cloned().chain(host).join(" "));
+    let subject = one_line(
+        &result.plugin.iter().cloned().chain(host).chain(finding.age().map(|age| format!("({age})"))).join(" "),
+    );
     let mut lines = vec![format!("{style}{level}[{}]{style:#} {BOLD}{subject}{BOLD:#}", one_line(&result.id))];
     lines.extend(finding.location.iter().map(|it| format!(" {MARGIN}-->{MARGIN:#} {}:{}", shown(&it.file), it.line)));
     if let Some(excerpt) = finding.excerpt.as_ref().filter(|_| finding.location.is_none()) {

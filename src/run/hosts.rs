@@ -63,5 +63,5 @@ pub fn pick_for(manifest: &Manifest, engine: &Engine) -> Result<Picked> {
     for (name, built) in built {
         anyhow::ensure!(built.packaging.installable().is_some(), "{name} does not build; `lab-ci build` says why");
     }
-    pick(&Planner { manifest, built, support: &sources.support, forms: &BTreeMap::new() }, &supplier)
+    pick(&Planner { manifest, built, support: &sources.support, forms: &BTreeMap::new(), is_old: false }, &supplier)
 }

@@ -1,17 +1,21 @@
 //! One run, from a manifest to a published report.
 
 mod announcer;
+mod changes;
+mod comparing;
 mod engine;
 mod facts;
 mod gaps;
 pub mod hosts;
 pub mod lane;
+mod old_version;
 mod package_places;
 pub mod progress;
 mod provider;
 mod remote;
 mod reuse;
 mod schedule;
+pub mod snapshots;
 mod sources;
 mod spares;
 pub mod supplier;
@@ -24,12 +28,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use crate::behaviour::snapshot::Snapshot;
 use crate::build::{Builder, Built};
 use crate::evidence::{OutDir, Published, RunDir};
 use crate::exit::BadInput;
 use crate::host::{Generation, HostVersion};
-use crate::judge::results::{FindingSource, Policy};
-use crate::judge::{Finished, Judge, Verdicts};
+use crate::judge::changes::Baselines;
+use crate::judge::results::{EarlierFindings, FindingSource, Policy};
+use crate::judge::{Finished, Judge, Row, Verdicts};
 use crate::manifest::{HostRequest, Manifest};
 use crate::plan::Planner;
 use crate::plan::selection::{Selection, Tier, Unit};
@@ -38,6 +44,7 @@ use crate::stage::entry::EntryPoint;
 use crate::trace::motive::Depth;
 use crate::{bad_input, interrupt};
 use announcer::Announcer;
+pub use comparing::Comparing;
 pub use engine::Engine;
 use progress::Progress;
 use provider::Provider;
@@ -53,6 +60,7 @@ pub struct Run<'a> {
     pub strict: bool,
     pub isolate: bool,
     pub shard: Option<Shard>,
+    pub comparing: Comparing,
     pub out: PathBuf,
     /// The command line that selects the same plugins.
     pub command: String,
@@ -101,7 +109,8 @@ impl Run<'_> {
         {
             bad_input!("--out is a plugin's own folder; give the reports a folder of their own");
         }
-        let sources = Sources::read(self.manifest, &self.selection.plugins, self.engine)?;
+        let mut sources = Sources::read(self.manifest, &self.selection.plugins, self.engine)?;
+        let snapshots = self.read_baselines(&mut sources)?;
         let provider = self.selection.filters.online.then(Provider::from_settings).transpose()?;
         watch.lap("stage");
 
@@ -109,7 +118,8 @@ impl Run<'_> {
         let run_dir = out.begin_run()?;
         let mut facts =
             Facts { started_at, environment: facts::environment(self, run_dir.id(), started_at), ..Facts::default() };
-        let outcome = self.test(&sources, provider.as_ref(), &run_dir, &mut facts, &mut watch, (progress, observe));
+        let outcome =
+            self.test((&sources, &snapshots), provider.as_ref(), &run_dir, &mut facts, &mut watch, (progress, observe));
         interrupt::check()?;
         match outcome {
             Err(error) if error.is::<BadInput>() => return Err(error),
@@ -124,7 +134,7 @@ impl Run<'_> {
 
     fn test(
         &self,
-        sources: &Sources,
+        (sources, snapshots): (&Sources, &BTreeMap<String, Snapshot>),
         provider: Option<&Result<Provider, String>>,
         run_dir: &RunDir,
         facts: &mut Facts,
@@ -156,10 +166,16 @@ impl Run<'_> {
         std::thread::scope(|scope| {
             // They fetch the host and start while the plugins build.
             let mut lanes = Lanes::start(scope, &supplier, jobs, first_host.as_ref(), fresh_since);
+            let building_old = scope.spawn(|| supplier.build_old(progress));
             let built = supplier.build(jobs, progress)?;
             facts::keep_artifacts(built, run_dir.path())?;
-            let planner =
-                Planner { manifest: self.manifest, built, support: &sources.support, forms: &BTreeMap::new() };
+            let planner = Planner {
+                manifest: self.manifest,
+                built,
+                support: &sources.support,
+                forms: &BTreeMap::new(),
+                is_old: false,
+            };
             let picked = named.is_empty().then(|| hosts::pick(&planner, &supplier)).transpose()?;
             let mut hosts = named.clone();
             if let Some(picked) = &picked {
@@ -172,33 +188,49 @@ impl Run<'_> {
                 describe_hosts(&hosts, facts);
                 announce(&hosts);
             }
+            let built_old = building_old.join().expect("a build does not panic");
             watch.lap("build");
 
             let planner = Planner { forms: picked.as_ref().map_or(planner.forms, |picked| &picked.forms), ..planner };
             let no_provider = provider.and_then(|it| it.as_ref().err()).map(String::as_str);
-            let (mut judge, work) = (
-                Judge::new(&planner, self.selection, self.isolate, no_provider).strict(self.strict),
-                self.work(&hosts),
-            );
-            let announcer = &mut Announcer::new(self.policy(built, facts), progress);
-            let outcome = lanes.run(&mut judge, &work, watch.started, run_dir.path(), progress, announcer);
+            let old = Some(Planner { built: built_old, is_old: true, ..planner }).filter(|_| !built_old.is_empty());
+            let old_picked =
+                old.as_ref().filter(|_| picked.is_some()).map(|old| hosts::pick(old, &supplier)).transpose()?;
+            let old =
+                old.map(|old| Planner { forms: old_picked.as_ref().map_or(old.forms, |picked| &picked.forms), ..old });
+            let updates_snapshots = self.comparing.snapshots == snapshots::SnapshotUse::Update;
+            let baselines = Baselines { old: old.as_ref(), snapshots: snapshots.clone(), updates_snapshots };
+            let judge = Judge::new(&planner, self.selection, self.isolate, no_provider);
+            let (mut judge, work) = (judge.strict(self.strict).comparing(baselines), self.work(&hosts));
+            let mut announcer = Announcer::new(self.policy(built, facts), progress);
+            let mut settle =
+                |judge: &mut Judge, work: &[(HostVersion, Vec<Unit>)], announce: &mut dyn FnMut(Vec<Row>)| {
+                    lanes.run(judge, work, watch.started, run_dir.path(), progress, announce)
+                };
+            let outcome = settle(&mut judge, &work, &mut |found| announcer.announce(found));
+            let mut verdicts =
+                judge.verdicts(&work, &|name| supplier.installed(name).map(|it| it.differences).unwrap_or_default());
+            let earlier = old.as_ref().filter(|_| outcome.is_ok()).and_then(|old| {
+                self.earlier_findings(old, &work, &verdicts.rows, &mut |judge, work| settle(judge, work, &mut drop))
+            });
             drop(lanes);
             watch.lap("trials");
 
-            let verdicts =
-                judge.verdicts(&work, &|name| supplier.installed(name).map(|it| it.differences).unwrap_or_default());
             facts::describe_work(facts, self, &supplier, built, &judge);
             facts.v1_only = planner.forms.iter().filter(|(_, forms)| !forms.v2).map(|(name, _)| name.clone()).collect();
             facts.notes.extend(picked.as_ref().map(|picked| picked.reason.clone()));
             if self.selection.depth() == Depth::Full {
                 facts.coverage = built.keys().filter_map(|name| supplier.coverage(name, judge.done())).collect();
             }
-            self.apply(verdicts, outcome.is_ok(), &supplier, built, facts);
+            self.describe_changes(&mut verdicts, &supplier, (built_old, snapshots), facts);
+            let recorded = (std::mem::take(&mut verdicts.recordings), std::mem::take(&mut verdicts.unrecorded));
+            self.apply(verdicts, outcome.is_ok(), (&supplier, earlier.as_ref()), built, facts);
             for finished in judge.done() {
                 facts.inventory.iter_mut().for_each(|inventory| gaps::close_with_scenario(inventory, finished));
                 observe(finished);
             }
             outcome?;
+            self.update_snapshots(snapshots, recorded, facts)?;
             self.require_something_tested(facts, built, &judge)
         })
     }
@@ -220,7 +252,9 @@ impl Run<'_> {
             strict: self.strict,
             is_whole: false,
             command: &self.command,
+            against: self.comparing.against.as_deref(),
             started_at: facts.started_at,
+            earlier: None,
             locate: &|_, _, _| FindingSource::default(),
         }
     }
@@ -229,7 +263,7 @@ impl Run<'_> {
         &self,
         verdicts: Verdicts,
         all_trials_ran: bool,
-        supplier: &SandboxSupplier,
+        (supplier, earlier): (&SandboxSupplier, Option<&EarlierFindings>),
         built: &BTreeMap<String, Built>,
         facts: &mut Facts,
     ) {
@@ -243,6 +277,7 @@ impl Run<'_> {
             && facts.lab_errors.is_empty();
         let policy = Policy {
             is_whole,
+            earlier,
             locate: &|plugin, issue, is_of_packaging| supplier.locate(plugin, issue, is_of_packaging),
             ..self.policy(built, facts)
         };

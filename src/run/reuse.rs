@@ -1,4 +1,5 @@
-//! Keeps the trace of a trial that goes the same way in every run: a control, or the survey of one tarball.
+//! Keeps the trace of a trial that goes the same way in every run: a control, the survey of one tarball, or a trial
+//! of an old version.
 
 use std::time::SystemTime;
 
@@ -17,10 +18,10 @@ use crate::trace::{Story, Trace};
 pub fn observe(lane: &mut Lane, supplier: &SandboxSupplier, planned: &Planned, since: SystemTime) -> Result<Trace> {
     let (trial, builder) = (&planned.trial, supplier.builder);
     let depth = trial.visits[0].depth;
-    if !planned.is_control() && depth != Depth::Survey {
+    if !planned.is_of_the_past() && depth != Depth::Survey {
         return lane.run(trial);
     }
-    let plugins: Vec<_> = trial.plugins().map(|plugin| supplier.digests(&plugin.name)).collect();
+    let plugins: Vec<_> = trial.plugins().map(|plugin| supplier.digests(&plugin.build_name())).collect();
     // The host puts the date in its system text.
     let today = jiff::Timestamp::now().strftime("%F").to_string();
     let sandbox = (builder.sandboxes.name(), builder.sandboxes.toolchain(), builder.sandboxes.arch());
@@ -28,7 +29,13 @@ pub fn observe(lane: &mut Lane, supplier: &SandboxSupplier, planned: &Planned, s
     let mut fresh = None;
     let kept = builder.cache.obtain(Shelf::Trials, &key, since, |file| {
         let seen = fresh.insert(lane.run(trial)?);
-        let is_sound = if depth == Depth::Survey { seen.forms().is_some() } else { is_sound_control(trial, seen) };
+        let is_sound = match depth {
+            Depth::Survey => seen.forms().is_some(),
+            _ if planned.is_control() => is_sound_control(trial, seen),
+            _ => {
+                seen.not_started().is_none() && trial.replay().is_none_or(|replay| replay.script.is_played_out_in(seen))
+            }
+        };
         anyhow::ensure!(is_sound, "the trial is not worth keeping");
         std::io::Write::write_all(file, &serde_json::to_vec(seen.story())?)?;
         Ok(None)
@@ -43,5 +50,7 @@ fn is_sound_control(trial: &Trial, seen: &Trace) -> bool {
     let attempts = seen.visits.iter().flat_map(|visit| {
         visit.turns.iter().map(|turn| &turn.attempt).chain(visit.calls.iter().map(|call| &call.attempt))
     });
-    control::problem(trial, seen).is_none() && !{ attempts }.any(|attempt| attempt.ending.is_fatal())
+    control::problem(trial, seen).is_none()
+        && seen.crash.is_none()
+        && !{ attempts }.any(|attempt| attempt.ending.is_fatal())
 }

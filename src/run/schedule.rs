@@ -11,13 +11,12 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::announcer::Announcer;
 use super::lane::{Lane, Switch};
 use super::progress::{Progress, Task};
 use super::reuse;
 use super::supplier::SandboxSupplier;
 use crate::host::HostVersion;
-use crate::judge::{Finished, Judge, Standing};
+use crate::judge::{Finished, Judge, Row, Standing};
 use crate::plan::Planned;
 use crate::plan::selection::Unit;
 use crate::protocol::rig::Rig;
@@ -86,7 +85,7 @@ impl Lanes {
         started: Instant,
         run_dir: &Path,
         progress: &Progress,
-        announcer: &mut Announcer,
+        announce: &mut dyn FnMut(Vec<Row>),
     ) -> Result<()> {
         // Why a host cannot be had. Its remaining trials end the same way without another try.
         let mut unavailable: HashMap<HostVersion, String> = HashMap::new();
@@ -96,7 +95,7 @@ impl Lanes {
             if waiting.is_empty() {
                 return Ok(());
             }
-            announcer.announce(found);
+            announce(found);
             waiting.retain(|key, _| {
                 self.workers.iter().flat_map(|it| &it.running).all(|(planned, ..)| planned.key != *key)
             });

@@ -9,6 +9,7 @@ use super::supplier::SandboxSupplier;
 use crate::checks::Issue;
 use crate::judge::Finished;
 use crate::judge::results::FindingSource;
+use crate::probes::edits::Edit;
 use crate::probes::{self, place};
 use crate::protocol::paths;
 use crate::report::{Coverage, Excerpt, Location, Unprobed};
@@ -54,6 +55,30 @@ impl SandboxSupplier<'_> {
         place::of_frames(tarball, copy.map(|copy| &copy.index), &root, &issue.frames).ok()?
     }
 
+    pub(super) fn path_in_repository(&self, plugin: &str, packed: &str) -> String {
+        let Some((declared, staged)) = self.staged(plugin) else { return probes::beside("", packed) };
+        let folder = staged.tree.root.join(&staged.plugin.folder);
+        let repository = folder.ancestors().find(|above| above.is_absolute() && above.join(".git").exists());
+        let prefix = folder.strip_prefix(repository.unwrap_or(&staged.tree.root)).unwrap_or(Path::new(""));
+        let inside = declared.source_path(packed).unwrap_or(packed);
+        probes::beside(&format!("{}/package.json", prefix.display()), inside).trim_start_matches('/').to_owned()
+    }
+
+    /// Since the old version. `hits` are the points of the new one that have run.
+    pub(super) fn edits(&self, plugin: &str, hits: &BTreeSet<u32>) -> Vec<Edit> {
+        let old = format!("{plugin}{}", paths::OLD);
+        let copies = (!hits.is_empty()).then(|| self.probed_copy(&old).zip(self.probed_copy(plugin))).flatten();
+        let Some((old_copy, new_copy)) = copies else { return Vec::new() };
+        let read = |build: &str, path: &str| {
+            self.tarball(build)?.text(path).or_else(|| self.authors_file(build, path).map(|(_, text)| text))
+        };
+        probes::edits::between(
+            (&old_copy.index, &|path| read(&old, path)),
+            (&new_copy.index, &|path| read(plugin, path)),
+            hits,
+        )
+    }
+
     /// `None` if no trial that sends a prompt ran the plugin's probed copy.
     pub fn coverage<'f>(&self, plugin: &str, trials: impl Iterator<Item = &'f Finished>) -> Option<Coverage> {
         let index = match self.probed_if_made(plugin)? {
@@ -64,17 +89,8 @@ impl SandboxSupplier<'_> {
             }
         };
         let hits: BTreeSet<u32> = trials.flat_map(|trial| trial.seen.covered(&index.global)).collect();
-        let folder =
-            self.staged(plugin).map(|(_, staged)| staged.tree.root.join(&staged.plugin.folder)).unwrap_or_default();
-        let repository = folder.ancestors().find(|it| it.is_absolute() && it.join(".git").exists());
-        let staged_root = self.staged(plugin).map(|(_, staged)| staged.tree.root.as_path());
-        let prefix =
-            repository.or(staged_root).and_then(|root| folder.strip_prefix(root).ok()).unwrap_or(Path::new(""));
         let read = |packed: &str| self.authors_file(plugin, packed).map(|(_, text)| text);
-        let locate = |packed: &str| {
-            let inside = self.staged(plugin).and_then(|(declared, _)| declared.source_path(packed)).unwrap_or(packed);
-            probes::beside(&format!("{}/package.json", prefix.display()), inside).trim_start_matches('/').to_owned()
-        };
+        let locate = |packed: &str| self.path_in_repository(plugin, packed);
         let mut coverage = probes::coverage::measure(plugin, index, &hits, &locate, &read);
         // A tarball that holds a secret is not kept with the reports, so neither is its text.
         let leaks = self.tarball(plugin).into_iter().flat_map(|tarball| tarball.secrets.keys());

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::Engine;
+use super::old_version::OldSource;
 use super::progress::Progress;
 use super::provider::Provider;
 use super::spares::Spares;
@@ -28,6 +29,8 @@ use crate::stage::tree::Tree;
 /// All that is read from the caller's disk, before any sandbox starts.
 pub struct Sources<'a> {
     pub inputs: Vec<(&'a Plugin, Input)>,
+    /// Empty unless the plugins are compared with old versions.
+    pub old: Vec<OldSource>,
     pub support: BTreeMap<PathBuf, SupportFile>,
     /// By kept folder.
     trees: BTreeMap<String, Tree>,
@@ -39,7 +42,8 @@ impl<'a> Sources<'a> {
         let excluded = vec![engine.cache.root().to_owned()];
         let read = |plugin: &&'a Plugin| Ok((*plugin, Input::read(plugin, engine.allow_remote, &excluded)?));
         let inputs = plugins.iter().map(read).collect::<Result<_>>()?;
-        let mut sources = Sources { inputs, support: BTreeMap::new(), trees: BTreeMap::new(), excluded };
+        let mut sources =
+            Sources { inputs, old: Vec::new(), support: BTreeMap::new(), trees: BTreeMap::new(), excluded };
         let folder = manifest.folder.canonicalize()?;
         if manifest.services.iter().any(|it| it.command.is_some()) {
             let staged = sources.stage_support(&folder, &folder)?;
@@ -74,10 +78,11 @@ pub struct SandboxSupplier<'a> {
     pub provider: Option<&'a Provider>,
     spares: Option<&'a Spares>,
     built: OnceLock<BTreeMap<String, Built>>,
+    built_old: OnceLock<BTreeMap<String, Built>>,
     /// By plugin: its files as a sandbox read them back.
     read_back: Mutex<HashMap<String, FileDigests>>,
-    /// By plugin, made when a trial first needs it. The error says why the plugin runs as it is.
-    probed: BTreeMap<&'a str, OnceLock<Result<ProbedCopy, String>>>,
+    /// By the name of a build, made when a trial first needs it. The error says why the plugin runs as it is.
+    probed: BTreeMap<String, OnceLock<Result<ProbedCopy, String>>>,
     /// Of the first sandbox that opened: Node's version, and the image's name and id.
     pub first_opened: OnceLock<(String, (String, String))>,
 }
@@ -94,8 +99,13 @@ impl<'a> SandboxSupplier<'a> {
             provider,
             spares: None,
             built: OnceLock::new(),
+            built_old: OnceLock::new(),
             read_back: Mutex::default(),
-            probed: sources.inputs.iter().map(|(plugin, _)| (plugin.name(), OnceLock::new())).collect(),
+            probed: (sources.inputs.iter())
+                .flat_map(|(plugin, _)| {
+                    ["", paths::OLD].map(|suffix| (format!("{}{suffix}", plugin.name()), OnceLock::new()))
+                })
+                .collect(),
             first_opened: OnceLock::new(),
         }
     }
@@ -120,6 +130,43 @@ impl<'a> SandboxSupplier<'a> {
             workers.into_iter().map(|it| it.join().expect("a build does not panic")).flatten_ok().collect()
         });
         built.map(|built| self.built.get_or_init(|| built))
+    }
+
+    /// One that cannot be built has the cause in its place.
+    pub(super) fn build_old(&self, progress: &Progress) -> &BTreeMap<String, Built> {
+        let build = |OldSource { plugin, input, .. }: &OldSource| {
+            let built = input.as_ref().map_err(String::clone).and_then(|input| {
+                let task = progress.begin(format!("build old {}", plugin.name()));
+                let built = self.builder.build(plugin, input, &self.sources.excluded);
+                task.end();
+                built.map_err(|error| format!("{error:#}"))
+            });
+            (plugin.name().to_owned(), built.unwrap_or_else(|cause| Built::absent(plugin, cause)))
+        };
+        self.built_old.get_or_init(|| self.sources.old.iter().map(build).collect())
+    }
+
+    /// By plugin, in a sentence.
+    pub(super) fn lacking_in_old(&self) -> impl Iterator<Item = (String, String)> {
+        let lacking = self.sources.old.iter().filter(|old| !old.submodules.is_empty());
+        lacking.map(|old| {
+            (
+                old.plugin.name().to_owned(),
+                format!("the old version was built without its submodules: {}", old.submodules.join(", ")),
+            )
+        })
+    }
+
+    /// `name` is that of a plugin, or of its old version.
+    fn built_as(&self, name: &str) -> Option<&Built> {
+        name.strip_suffix(paths::OLD)
+            .map_or_else(|| self.built.get()?.get(name), |plugin| self.built_old.get()?.get(plugin))
+    }
+
+    pub(super) fn probed_copy(&self, name: &str) -> Option<&ProbedCopy> {
+        let tarball = self.tarball(name)?;
+        let make = || ProbedCopy::obtain(self.builder.cache, tarball).map_err(|error| format!("{error:#}"));
+        self.probed.get(name)?.get_or_init(make).as_ref().ok()
     }
 
     pub fn open(&self, host: &HostVersion) -> Result<Link> {
@@ -148,7 +195,7 @@ impl<'a> SandboxSupplier<'a> {
             link.unpack(&paths::kept(folder), |stream| tree.write_tar(stream))?;
         } else {
             let name = folder.trim_end_matches(paths::PROBED);
-            let built = self.built.get().and_then(|it| it.get(name)).context("the plugin was not built")?;
+            let built = self.built_as(name).context("the plugin was not built")?;
             let tarball = built.packaging.tarball.as_ref().context("the plugin was not packed")?;
             if let Some(dependencies) = &built.dependencies {
                 link.unpack_file(&paths::kept(folder), &dependencies.path)?;
@@ -157,11 +204,8 @@ impl<'a> SandboxSupplier<'a> {
             link.unpack(&package, |stream| tarball.write_tar(stream))?;
             if name == folder {
                 read_back = Some(package).filter(|_| !self.read_back.lock().unwrap().contains_key(folder));
-            } else {
-                let make = || ProbedCopy::obtain(self.builder.cache, tarball).map_err(|error| format!("{error:#}"));
-                if let Ok(copy) = self.probed[name].get_or_init(make) {
-                    link.unpack_file(&paths::kept(folder), &copy.archive)?;
-                }
+            } else if let Some(copy) = self.probed_copy(name) {
+                link.unpack_file(&paths::kept(folder), &copy.archive)?;
             }
         }
         if let Reply::Sealed(files) =
@@ -174,19 +218,21 @@ impl<'a> SandboxSupplier<'a> {
     }
 
     pub(super) fn tarball(&self, plugin: &str) -> Option<&Tarball> {
-        self.built.get()?.get(plugin)?.packaging.tarball.as_ref()
+        self.built_as(plugin)?.packaging.tarball.as_ref()
     }
 
     /// Of the tarball and of its dependencies.
     pub(super) fn digests(&self, plugin: &str) -> Option<(&str, Option<&str>)> {
-        let dependencies = self.built.get()?.get(plugin)?.dependencies.as_ref();
+        let dependencies = self.built_as(plugin)?.dependencies.as_ref();
         Some((&self.tarball(plugin)?.sha256, dependencies.map(|entry| entry.sha256.as_str())))
     }
 
     /// For a plugin that was built from a folder.
     pub(super) fn staged(&self, plugin: &str) -> Option<(&Plugin, &Staged)> {
-        match self.sources.inputs.iter().find(|(declared, _)| declared.name() == plugin)? {
-            (declared, Input::Folder(staged)) => Some((declared, staged)),
+        let old = self.sources.old.iter().filter_map(|old| Some((&old.plugin, old.input.as_ref().ok()?, paths::OLD)));
+        let mut all = self.sources.inputs.iter().map(|(declared, input)| (*declared, input, "")).chain(old);
+        match all.find(|(declared, _, suffix)| plugin.strip_suffix(suffix) == Some(declared.name()))? {
+            (declared, Input::Folder(staged), _) => Some((declared, staged)),
             _ => None,
         }
     }

@@ -1,5 +1,6 @@
 //! Turns sources into filtered copies. Nothing here changes a source or runs its code.
 
+pub mod commit;
 pub mod entry;
 pub mod ignored;
 mod imports;

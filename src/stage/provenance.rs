@@ -51,12 +51,11 @@ fn is_dirty(folder: &Path, excluded: &[PathBuf]) -> Option<bool> {
 
 /// What it prints, if it succeeds.
 pub fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+    Some(git_command(folder, arguments).stdin_null().stdout_capture().run().ok()?.stdout)
+}
+
+pub(super) fn git_command(folder: &Path, arguments: &[&str]) -> duct::Expression {
     // The repository's own settings must not get to run a program, nor may git refresh its index.
     let safe = ["--no-optional-locks", "-c", "core.fsmonitor=false"];
-    let command = duct::cmd("git", safe.iter().chain(arguments))
-        .dir(folder)
-        .env("GIT_NO_LAZY_FETCH", "1")
-        .stdin_null()
-        .stderr_null();
-    Some(command.stdout_capture().run().ok()?.stdout)
+    duct::cmd("git", safe.iter().chain(arguments)).dir(folder).env("GIT_NO_LAZY_FETCH", "1").stderr_null()
 }

@@ -15,8 +15,11 @@ use crate::bad_input;
 use crate::digest::{self, FileDigests};
 use crate::ownership::Survey;
 
+/// The folder of the snapshots, which must never reach a tarball.
+pub const SNAPSHOTS: &str = "lab.snapshots";
 /// Installed, recorded or incremental state: never an input.
-const LEFT_OUT: [&str; 6] = ["node_modules", ".git", ".DS_Store", ".turbo", ".pnpm-store", "install-state.gz"];
+const LEFT_OUT: [&str; 7] =
+    [SNAPSHOTS, "node_modules", ".git", ".DS_Store", ".turbo", ".pnpm-store", "install-state.gz"];
 /// A folder that holds one of these is some tool's output.
 const OUTPUT_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 

@@ -9,18 +9,11 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::declarations::Declarations;
-use super::draft::{Action, Candidate, Draft};
-use super::expectation::{self, Expectation};
+use super::draft::Draft;
 use crate::manifest::{HostRequest, Manifest, Plugin};
 use crate::pattern;
 
 const SCHEMA: &str = "https://raw.githubusercontent.com/gitdamnit/opencode-plugin-lab/v1/schema/lab.config.schema.json";
-
-/// A scenario as it is written, and the indexes of the candidates that it stands for.
-pub struct Written {
-    pub name: String,
-    pub candidates: Vec<usize>,
-}
 
 /// A plugin's name needs no escaping, but may look like a number.
 pub fn render(draft: &Draft, inferred: &Manifest) -> Result<String> {
@@ -37,11 +30,6 @@ pub fn render(draft: &Draft, inferred: &Manifest) -> Result<String> {
     }
     lines.extend(["configs:".to_owned(), format!("  - {{ name: \"{config}\", plugins: [{names}] }}")]);
     lines.extend(stubs(draft));
-    if !draft.scenarios.is_empty() {
-        lines.push("# Each expects what the plugin gave when `lab-ci init` ran. Check that it is right.".to_owned());
-        lines.push("scenarios:".to_owned());
-        lines.extend(scenarios(draft).iter().flat_map(|written| scenario(written, draft)));
-    }
     Ok(lines.join("\n") + "\n")
 }
 
@@ -116,56 +104,6 @@ fn stubs(draft: &Draft) -> Vec<String> {
         None => lines.extend(stubs),
     }
     lines
-}
-
-/// Candidates of two generations that read the same become one scenario.
-pub fn scenarios(draft: &Draft) -> Vec<Written> {
-    let mut all: Vec<Written> = Vec::new();
-    for (index, candidate) in draft.scenarios.iter().enumerate() {
-        let is_twin = |written: &&mut Written| steps(&draft.scenarios[written.candidates[0]]) == steps(candidate);
-        if let Some(twin) = all.iter_mut().find(is_twin) {
-            twin.candidates.push(index);
-            continue;
-        }
-        let subject =
-            pattern!(r"[^a-z0-9._]+").replace_all(&candidate.action.subject().to_lowercase(), "-").into_owned();
-        let stem = &subject[..subject.len().min(80)];
-        let mut names = [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-        let name = names.find(|name| all.iter().all(|written| written.name != *name)).expect("the names never end");
-        all.push(Written { name, candidates: vec![index] });
-    }
-    all
-}
-
-fn scenario(written: &Written, draft: &Draft) -> Vec<String> {
-    let candidate = &draft.scenarios[written.candidates[0]];
-    let mut lines = vec![format!("  - name: {}", written.name)];
-    if written.candidates.len() == 1 && draft.hosts.len() > 1 {
-        lines.push(format!("    generation: {:?}", candidate.generation).to_lowercase());
-    }
-    lines.push("    steps:".to_owned());
-    lines.extend(steps(candidate));
-    lines
-}
-
-fn steps(candidate: &Candidate) -> Vec<String> {
-    let step = |action: &Action| match action {
-        Action::Call { tool, input } => {
-            format!("      - call: {{ tool: {}, input: {} }}", quoted(tool.as_str()), quoted(input.clone()))
-        }
-        Action::Command { name, arguments } => {
-            format!("      - command: {{ name: {}, arguments: {} }}", quoted(name.as_str()), quoted(arguments.as_str()))
-        }
-    };
-    let key = if matches!(candidate.action, Action::Call { .. }) { "result" } else { "messages" };
-    let expected = match expectation::fitting(&candidate.samples) {
-        Some(Expectation::Equals(text)) => format!("{key}: {{ equals: {} }}", quoted(text)),
-        Some(Expectation::Matches(expression)) => format!("{key}: {{ matches: {} }}", quoted(expression)),
-        // Only while its result is being recorded, when it is enough that it runs.
-        None => "file: { path: . }".to_owned(),
-    };
-    let expect = ["        expect:".to_owned(), format!("          {expected}")];
-    candidate.steps().into_iter().map(step).chain(expect).collect()
 }
 
 #[cfg(test)]

@@ -67,7 +67,7 @@ impl Trace {
             Note::Toured => self.terminal.get_or_insert_default().is_toured = true,
             Note::Claims(claims) => self.vendor.providers = claims.clone(),
             Note::Encounter(encounter) => self.vendor.encounters.push((**encounter).clone()),
-            Note::Checked(_) | Note::Gap(_) | Note::Leak(_) => {}
+            Note::Checked(_) | Note::Gap(_) | Note::Leak(_) | Note::Scripted | Note::TookId(_) => {}
         }
         latest.notes.push(note);
         self.story.taken.push(latest);
@@ -78,12 +78,25 @@ impl Trace {
     }
 
     /// Drops the texts that only the program itself had a use for. No index holds them.
-    pub fn lighten(&mut self) {
+    pub fn lighten(&mut self, keeps_bodies: bool) {
         let events = self.story.taken.iter_mut().flat_map(|taken| taken.during.iter_mut().chain(&mut taken.afterwards));
         for event in events {
             match event {
                 Event::Request(request) => request.whole = None,
                 Event::Host { data, .. } => *data = Default::default(),
+                Event::Received(receipt) if keeps_bodies => {
+                    let is_telling = |name: &String| {
+                        !crate::pattern!("^(host|content-length|connection|accept-encoding|user-agent)$").is_match(name)
+                    };
+                    receipt.headers.retain(|name, _| is_telling(name));
+                    for (_, value) in receipt
+                        .headers
+                        .iter_mut()
+                        .filter(|(name, _)| !["accept", "content-type"].contains(&name.as_str()))
+                    {
+                        *value = format!("digest {}", &crate::digest::of_value(value)[..4]);
+                    }
+                }
                 // These may hold a credential under any name.
                 Event::Received(receipt) => (receipt.query, receipt.headers, receipt.body) = Default::default(),
                 Event::FakeRan(call) => call.stdin.truncate(call.stdin.floor_char_boundary(1000)),

@@ -25,6 +25,8 @@ pub enum Motive {
     Tour,
     /// Beside the vendor's stand-in.
     Errand,
+    /// As a script says.
+    Replay,
 }
 
 /// What may follow the first prompt.
@@ -137,6 +139,7 @@ impl Motive {
                 | Motive::Scenario
                 | Motive::Tour
                 | Motive::Errand
+                | Motive::Replay
         )
     }
 

@@ -24,6 +24,10 @@ pub enum Note {
     Claims(BTreeMap<String, Claim>),
     Encounter(Box<Encounter>),
     Leak(Leak),
+    /// The action is the next of a script.
+    Scripted,
+    /// A script has taken this from an earlier result.
+    TookId(String),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,8 +40,7 @@ pub struct StepSeen {
     pub receipts: Receipts,
     /// The tools that ran to a result.
     pub tools: Vec<String>,
-    /// The last tool's result, or after a command the session's messages.
-    pub said: Option<String>,
+
     /// Set when the step expects something of the screen, or fails while the terminal interface is open.
     pub screen: Option<Screen>,
 }

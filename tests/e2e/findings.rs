@@ -339,7 +339,10 @@ in_both_sandboxes!(the_examples_pass_from_any_folder);
 slow_in_both_sandboxes!(long_watching_works_without_capabilities);
 
 /// The checks whose defective plugin is made by a test in another module, which names it.
-const TRIPPED_ELSEWHERE: [(&str, &str); 10] = [
+const TRIPPED_ELSEWHERE: [(&str, &str); 13] = [
+    ("changes.no-silent-break", "changes.rs"),
+    ("changes.upgrade", "changes.rs"),
+    ("changes.snapshot", "changes.rs"),
     ("package.no-stale-files", "packaging.rs"),
     ("package.no-secrets", "packaging.rs"),
     ("runtime.server-boot", "hosts.rs"),

@@ -38,6 +38,7 @@ macro_rules! slow_in_both_sandboxes {
     )+};
 }
 
+mod changes;
 mod commands;
 mod confinement;
 mod conversation;

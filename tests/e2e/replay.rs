@@ -98,7 +98,13 @@ fn replay(batch: &Batch, recording: &Recording) -> (Vec<Suite>, Vec<String>) {
     let built: BTreeMap<String, Built> = manifest.plugins.iter().map(build).collect();
     let filters = Filters { tier: clap::ValueEnum::from_str(batch.tier(), false).unwrap(), ..Filters::default() };
     let selection = Selection::new(&manifest, &filters).unwrap();
-    let planner = Planner { manifest: &manifest, built: &built, support: &BTreeMap::new(), forms: &BTreeMap::new() };
+    let planner = Planner {
+        manifest: &manifest,
+        built: &built,
+        support: &BTreeMap::new(),
+        forms: &BTreeMap::new(),
+        is_old: false,
+    };
     let work = [(HostVersion::exact(batch.host()).unwrap(), selection.units.clone())];
 
     let (mut judge, mut asked) = (Judge::new(&planner, &selection, false, None), Vec::new());
@@ -131,7 +137,9 @@ fn replay(batch: &Batch, recording: &Recording) -> (Vec<Suite>, Vec<String>) {
         strict: false,
         is_whole: false,
         command: "lab-ci run",
+        against: None,
         started_at: Default::default(),
+        earlier: None,
         locate: &|_, _, _| FindingSource::default(),
     };
     (policy.apply(rows).0, asked)

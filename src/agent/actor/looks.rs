@@ -41,6 +41,11 @@ impl Actor<'_> {
                 let words: BTreeSet<String> = self.around.rig.plugins().flat_map(words_of).collect();
                 Response::Names(sought.iter().filter(|word| words.contains(*word)).cloned().collect())
             }
+            Look::Phrases(sought) => {
+                let scripts: Vec<String> = self.around.rig.plugins().flat_map(scripts_of).collect();
+                let is_there = |phrase: &&String| scripts.iter().any(|script| script.contains(*phrase));
+                Response::Names(sought.iter().filter(is_there).cloned().collect())
+            }
             Look::Nothing => Response::Nothing,
             Look::Terminal => self.terminal.as_ref().map(Terminal::showing).map(Response::Terminal).unwrap_or_default(),
             of_the_host => self.ask_host(project, of_the_host)?,
@@ -61,6 +66,7 @@ impl Actor<'_> {
             }
             Look::Tools => Response::Tools(dialect.tools(host, in_setup)?),
             Look::Listed(kind) => Response::Listed(dialect.list(in_setup, *kind)?),
+            Look::Definitions(kind) => Response::Definitions(dialect.definitions(in_setup, *kind)?),
             Look::StartRequests => {
                 Response::StartErrors(start_errors(host, &Project { api: in_setup.clone(), dialect })?)
             }
@@ -82,6 +88,7 @@ impl Actor<'_> {
             | Look::File { .. }
             | Look::Search { .. }
             | Look::Words(_)
+            | Look::Phrases(_)
             | Look::Terminal
             | Look::Nothing => {
                 unreachable!("they need no host")
@@ -145,12 +152,16 @@ fn search(path: &str, texts: &[String]) -> Option<FoundFile> {
     })
 }
 
-fn words_of(plugin: &PluginEntry) -> BTreeSet<String> {
+fn scripts_of(plugin: &PluginEntry) -> impl Iterator<Item = String> {
     let entries = WalkDir::new(plugin.package_folder()).into_iter();
     let own = entries.filter_entry(|entry| entry.file_name() != "node_modules").flatten();
     let scripts = own.filter(|entry| probes::is_script(&entry.file_name().to_string_lossy()));
+    scripts.flat_map(|script| files::read_text(script.path(), probes::LARGEST_FILE))
+}
+
+fn words_of(plugin: &PluginEntry) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
-    for text in scripts.flat_map(|script| files::read_text(script.path(), probes::LARGEST_FILE)) {
+    for text in scripts_of(plugin) {
         words.extend(pattern!(r"(?-u)[\w-]+").find_iter(&text).map(|word| word.as_str().to_owned()));
     }
     words

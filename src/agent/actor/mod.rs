@@ -13,13 +13,15 @@ use std::time::Instant;
 
 use nix::sys::signal::Signal;
 
+use super::copies::Copies;
 use super::files::{self, Snapshot};
 use super::host::reports::{self, Reports};
-use super::host::{fake_programs, projects, terminal_settings};
+use super::host::{fake_programs, packages, projects, terminal_settings};
 use super::invocations::{acp, in_node, run_command};
 use super::server::turn::Lingering;
 use super::server::{Began, Host, HostResult, Project};
 use super::stand_in::Outage;
+use super::steady::Moment;
 use super::surroundings::Surroundings;
 use super::terminal::Terminal;
 use super::watch::coverage::Coverage;
@@ -30,11 +32,15 @@ use crate::protocol::ending::{Attempt, Ending};
 use crate::protocol::event::Event;
 use crate::protocol::look::{Invoked, Response};
 use crate::protocol::message::{Done, Happenings};
+use crate::protocol::rig::{Entry, PluginEntry};
 use crate::protocol::vendor::Trouble;
 use crate::protocol::{Script, paths};
 
 pub struct Actor<'a> {
     around: Surroundings<'a>,
+    copies: &'a Copies,
+    /// Set on a steady rig.
+    moment: Option<Moment>,
     /// The last one takes the actions.
     hosts: Vec<Host>,
     /// By the program's number: the host's id, and who answers. A session outlives a restart.
@@ -58,12 +64,14 @@ fn failed(error: impl Into<anyhow::Error>) -> Ending {
 }
 
 impl<'a> Actor<'a> {
-    pub fn new(around: Surroundings<'a>) -> anyhow::Result<Actor<'a>> {
+    pub fn new(around: Surroundings<'a>, copies: &'a Copies) -> anyhow::Result<Actor<'a>> {
         if around.rig.terminal.is_some() {
             terminal_settings::lay_out_watched(&around.rig)?;
         }
         Ok(Actor {
+            moment: around.rig.steady.map(Moment::first).transpose()?,
             around,
+            copies,
             hosts: Vec::new(),
             sessions: HashMap::new(),
             lingering: Vec::new(),
@@ -101,8 +109,12 @@ impl<'a> Actor<'a> {
             Some((host, began)) => (host.attempt(ending, began), Response::Nothing),
             None => (ending.into(), Response::Nothing),
         });
+        if let (Some(moment), Some(host), Some(began)) = (&mut self.moment, self.hosts.last(), began) {
+            moment.finish(action, host, began);
+        }
         let duration_ms = started.elapsed().as_millis() as u64;
         match action {
+            _ if self.moment.is_some() && is_deed => self.writes.look(&journal),
             Action::Look(_) | Action::Terminal(_) | Action::NewSession { .. } | Action::Vendor(_) => {}
             Action::Wait(_) | Action::Shell(_) | Action::WriteFile { .. } | Action::Invoke(_) => {
                 self.writes.look(&journal)
@@ -181,6 +193,7 @@ impl<'a> Actor<'a> {
             Action::Provoke(event) => {
                 reports::order(event, &format!("{}: an error of another plugin's", paths::SAMPLE)).map_err(failed)?
             }
+            Action::Upgrade(plugin) => self.upgrade(project, plugin).map_err(failed)?,
             Action::OpenProject => self.open_project(project)?,
             Action::CloseProject => self.close_project(self.folder(project)?).map(drop)?,
             Action::NewSession { session, is_titled, speaker } => {
@@ -220,9 +233,8 @@ impl<'a> Actor<'a> {
             .map_err(failed)?,
             Action::Login { provider, action } => {
                 let (host, Project { api, .. }) = (self.host()?, self.project(project)?);
-                host.hurrying(api.deadline, || {
-                    logins::of(self.around.rig.host.generation()).act(host, &api, provider, action)
-                })?;
+                let logins = logins::of(self.around.rig.host.generation());
+                return host.hurrying(api.deadline, || logins.act(host, &api, provider, action));
             }
             Action::Advance { ms } => self.host()?.advance((*ms).into())?,
             Action::Wait(until) => return self.wait(project, until),
@@ -246,6 +258,13 @@ impl<'a> Actor<'a> {
         self.files_at_start.get_or_insert_with(reset::lasting_files);
         self.open_projects.clear();
         Ok(())
+    }
+
+    fn upgrade(&mut self, project: usize, plugin: &PluginEntry) -> std::io::Result<()> {
+        self.copies.replace_with(plugin)?;
+        self.around.rig.projects[project].entries = vec![Entry::Plugin(Box::new(plugin.clone()))];
+        let rig = &self.around.rig;
+        packages::provide_plugin(rig, plugin, Some(&rig.projects[project]))
     }
 
     fn drop_host(&mut self) {

@@ -1,7 +1,7 @@
 //! Readies a running host for another program, if nothing of the last one would be left in it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -29,13 +29,6 @@ const LONGEST_AFTERMATH: Duration = Duration::from_millis(300);
 /// Those that are not laid out again.
 pub(super) fn lasting_files() -> Snapshot {
     Snapshot::of([paths::HOME, paths::TMP, paths::START, "/dev/shm"])
-}
-
-fn is_hosts_own(path: &Path) -> bool {
-    crate::pattern!(
-        r"^/lab/home/\.local/share/opencode/(log(/|$)|opencode\.db)|^/tmp/\.(bun-|[0-9a-f]+-[0-9a-fA-F]+\.)"
-    )
-    .is_match(&path.to_string_lossy())
 }
 
 /// Its arguments may be secret, and what is left is told in the console.
@@ -116,7 +109,7 @@ impl Actor<'_> {
         let now = lasting_files();
         for (path, change, _) in now
             .changes_since(self.files_at_start.as_ref().context("no host has started")?)
-            .filter(|(path, ..)| !is_hosts_own(path))
+            .filter(|(path, ..)| !files::is_hosts_own(path))
             .sorted_by_key(|(path, ..)| *path)
         {
             match change {

@@ -53,7 +53,7 @@ impl InsideReport {
                 let stack = Frame::all_in(&stack.unwrap_or_default());
                 let is_in_a_plugin = |frame: &Frame| frame.file.starts_with(paths::KEPT);
                 let frames = stack.into_iter().filter(is_in_a_plugin).take(MOST_DEED_FRAMES).chain(function).collect();
-                InsideEvent::Deed(Deed { kind, subject: clip(&subject, 300), within: clip(&within, 200), frames })
+                InsideEvent::Deed(Deed { kind, subject: clip(&subject, 2000), within: clip(&within, 200), frames })
             }
             InsideReport::Late { edit, stack } => {
                 InsideEvent::LateEdit { edit: clip(&edit, 100), frames: Frame::all_in(&stack) }

@@ -77,6 +77,10 @@ fn lay_out_project(rig: &Rig, layout: &ProjectLayout, folder: &str) -> Result<()
             folder,
         )?;
     }
+    if rig.steady.is_some() {
+        // The lab's settings differ with the plugin, and a search of the project would find them.
+        files::write(format!("{folder}/.git/info/exclude"), "/opencode.json\n/.opencode\n")?;
+    }
     Ok(())
 }
 

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::server::{Api, Host, HostResult};
 use crate::host::Generation;
 use crate::protocol::login::{Credential, ListedModel, LoginAction, Method, MethodKind, Paste};
+use crate::protocol::look::Response;
 use crate::protocol::paths::SAMPLE;
 use crate::protocol::{JsonObject, made_up};
 use browser::Redirect;
@@ -21,6 +22,8 @@ pub struct Started {
     #[serde(default, rename = "attemptID")]
     attempt: String,
     url: String,
+    #[serde(default)]
+    instructions: String,
     #[serde(alias = "method")]
     mode: String,
 }
@@ -54,30 +57,35 @@ pub fn of(generation: Generation) -> &'static dyn Logins {
 }
 
 impl dyn Logins {
-    pub fn act(&self, host: &Host, api: &Api, provider: &str, action: &LoginAction) -> HostResult<()> {
-        match action {
+    pub fn act(&self, host: &Host, api: &Api, provider: &str, action: &LoginAction) -> HostResult<Response> {
+        let done = match action {
             LoginAction::EnterKey { method, key } => self.enter_key(host, api, provider, method, key),
-            LoginAction::Authorize { method, code, paste } => self.authorize(api, provider, method, code, *paste),
+            LoginAction::Authorize { method, code, paste } => {
+                return self.authorize(api, provider, method, code, *paste);
+            }
             LoginAction::Store(credential) => self.store(api, provider, credential),
             LoginAction::LogOut => self.forget(api, provider),
-        }
+        };
+        done.map(|()| Response::Nothing)
     }
 
     /// Starts an OAuth method, and does the user's part: pastes the code, or follows the redirect that carries it.
-    fn authorize(&self, api: &Api, provider: &str, method: &Method, code: &str, paste: Paste) -> HostResult<()> {
+    fn authorize(&self, api: &Api, provider: &str, method: &Method, code: &str, paste: Paste) -> HostResult<Response> {
         let started = self.start(api, provider, method)?;
         let redirect = Redirect::after(&started.url, code);
+        let page =
+            |()| Response::LoginPage(crate::text::clip(&format!("{}\n{}", started.url, started.instructions), 8000));
         if started.mode == "code" {
             let pasted = match paste {
                 Paste::Code => code.to_owned(),
                 Paste::CodeAndState => format!("{code}#{}", redirect.state),
                 Paste::RedirectUrl => redirect.url.to_string(),
             };
-            return self.finish(api, provider, method, &started, Some(&pasted));
+            return self.finish(api, provider, method, &started, Some(&pasted)).map(page);
         }
         std::thread::scope(|scope| {
             scope.spawn(|| redirect.follow(api.deadline));
-            self.finish(api, provider, method, &started, None)
+            self.finish(api, provider, method, &started, None).map(page)
         })
     }
 }

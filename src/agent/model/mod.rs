@@ -1,6 +1,7 @@
 //! The loopback model. It records what it is sent, and in each session says what that session's script tells it to.
 
 mod anthropic;
+pub mod envelope;
 mod event_stream;
 mod gemini;
 mod heard;
@@ -173,6 +174,7 @@ impl Handler for Model {
     async fn handle(&self, request: Request) -> Option<Response> {
         let body = super::json::parse::<JsonObject>(request.body()).unwrap_or_default();
         let Some((chat, format)) = read(&request, &body) else { return web::response(404, "application/json", "{}") };
+        envelope::note(&self.journal, &request, None, Some(&chat));
         let headers = request.headers().values().map(|value| String::from_utf8_lossy(value.as_bytes())).join("\n");
         let chat = ChatRequest { headers: Some(headers), ..chat };
         if !self.online {

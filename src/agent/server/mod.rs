@@ -69,6 +69,8 @@ pub trait Dialect: Sync {
     /// The tools alone; `listed` is left empty.
     fn tools(&self, host: &Host, api: &Api) -> HostResult<Registered>;
     fn list(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, String>>;
+    /// Those of a provider hold its models.
+    fn definitions(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, Value>>;
     /// The commands that plugins or the settings added or replaced.
     fn own_commands(&self, host: &Host, api: &Api) -> HostResult<Vec<String>>;
     /// Returns when the model can be offered the tools of that MCP server, or of all, or is not going to be.
@@ -120,16 +122,15 @@ fn state_of_each(
     layout.entries.iter().map(of_entry).collect()
 }
 
+fn by_name(items: impl IntoIterator<Item = Value>) -> BTreeMap<String, Value> {
+    let name = |item: &Value| item["id"].as_str().or(item["name"].as_str()).map(str::to_owned);
+    items.into_iter().filter_map(|item| Some((name(&item)?, item))).collect()
+}
+
 /// By name, a digest of the `defining` fields of each item.
-fn digests_by_name<'a>(items: impl IntoIterator<Item = &'a Value>, defining: &[&str]) -> BTreeMap<String, String> {
-    let entry = |item: &Value| {
-        let fields: Vec<&Value> = defining.iter().map(|field| &item[field]).collect();
-        Some((
-            item["id"].as_str().or(item["name"].as_str())?.to_owned(),
-            crate::digest::of_value(&fields)[..12].to_owned(),
-        ))
-    };
-    items.into_iter().filter_map(entry).collect()
+fn digests(items: BTreeMap<String, Value>, defining: &[&str]) -> BTreeMap<String, String> {
+    let digest = |item: &Value| crate::digest::of_value(&defining.iter().map(|field| &item[field]).collect::<Vec<_>>());
+    items.into_iter().map(|(name, item)| (name, digest(&item)[..12].to_owned())).collect()
 }
 
 fn rename_key(mut input: Value, from: &str, to: &str) -> Value {

@@ -8,15 +8,16 @@ use nix::sys::signal::Signal;
 
 use super::events::Events;
 use super::{Api, Dialect, Project, UNEXPLAINED, dialect};
+use crate::agent::files;
 use crate::agent::host::process::Process;
 use crate::agent::host::reports::Reports;
 use crate::agent::journal::Journal;
 use crate::agent::model::Model;
 use crate::agent::processes::{self, describe_exit};
-use crate::protocol::Variables;
 use crate::protocol::ending::{Attempt, Ending, UnderWay};
 use crate::protocol::event::Event;
 use crate::protocol::rig::{PluginEntry, Rig, Timeouts};
+use crate::protocol::{Variables, paths};
 
 pub struct Host {
     pub journal: Journal,
@@ -50,6 +51,9 @@ impl Host {
     pub fn boot(rig: &Rig, env: &Variables, journal: &Journal, model: Arc<Model>) -> Result<Host, String> {
         let probed = rig.plugins().filter(|plugin| plugin.probed).map(PluginEntry::package_folder);
         let reports = Arc::new(Mutex::new(Reports::from_now(probed.collect())));
+        // V1 orders a session's messages by their time, so a clock that has been moved must not go back at a restart.
+        let ahead_ms = journal.lock().skipped_ms;
+        files::write(format!("{}/ahead-ms", paths::TRIAL), ahead_ms.to_string()).map_err(|error| error.to_string())?;
         let (process, url) = Process::start(env, &rig.start_folder(), journal, rig.timeouts.boot.duration())?;
         let (api, dialect) =
             (Api::new(url, &env["OPENCODE_SERVER_PASSWORD"], rig.timeouts.boot.duration()), dialect(rig));
@@ -63,7 +67,7 @@ impl Host {
             timeouts: rig.timeouts,
             events,
             hurries: rig.hurries,
-            ahead_ms: AtomicU64::new(0),
+            ahead_ms: AtomicU64::new(ahead_ms),
             has_terminal: AtomicBool::new(false),
             is_end_known: AtomicBool::new(false),
             reports,

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::{Api, HostResult, error_message, url_path};
-use super::{Dialect, History, Host, Prompt, digests_by_name, rename_key, state_of_each};
+use super::{Dialect, History, Host, Prompt, by_name, digests, rename_key, state_of_each};
 use crate::agent::host::packages::Package;
 use crate::agent::host::settings::BOUNDARY;
 use crate::host::Generation;
@@ -114,30 +114,39 @@ impl Dialect for V1 {
     }
 
     fn list(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, String>> {
+        let defining: &[&str] = match kind {
+            Kind::Command | Kind::Skill => &["description"],
+            Kind::Agent => &["prompt"],
+            Kind::McpServer | Kind::Provider => &[],
+            Kind::AuthMethod => &["methods"],
+        };
+        Ok(digests(self.definitions(api, kind)?, defining))
+    }
+
+    fn definitions(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, Value>> {
         let array = |path: &str| api.get::<Vec<Value>>(path);
-        let keyed = |path: &str, defined: bool| {
-            let digest = |value: Value| if defined { crate::digest::of_value(&value) } else { String::new() };
-            Ok(api.get::<JsonObject>(path)?.into_iter().map(|(name, value)| (name, digest(value))).collect())
+        let keyed = |path: &str, field: &str| {
+            Ok(api.get::<JsonObject>(path)?.into_iter().map(|(name, value)| (name, json!({ field: value }))).collect())
         };
         match kind {
             // Skills and MCP prompts are listed as commands too.
-            Kind::Command => Ok(digests_by_name(
-                array("/command")?.iter().filter(|it| it["source"] != "skill" && it["source"] != "mcp"),
-                &["description"],
+            Kind::Command => Ok(by_name(
+                array("/command")?
+                    .into_iter()
+                    .filter(|command| command["source"] != "skill" && command["source"] != "mcp"),
             )),
-            Kind::Agent => Ok(digests_by_name(&array("/agent")?, &["prompt"])),
-            Kind::Skill => Ok(digests_by_name(&array("/skill")?, &["description"])),
-            Kind::McpServer => keyed("/mcp", false),
-            Kind::Provider => Ok(digests_by_name(
-                api.get::<Value>("/config/providers")?["providers"].as_array().into_iter().flatten(),
-                &[],
-            )),
-            Kind::AuthMethod => keyed("/provider/auth", true),
+            Kind::Agent => array("/agent").map(by_name),
+            Kind::Skill => array("/skill").map(by_name),
+            Kind::McpServer => keyed("/mcp", "state"),
+            Kind::Provider => {
+                Ok(by_name(api.get::<Value>("/config/providers")?["providers"].as_array().cloned().unwrap_or_default()))
+            }
+            Kind::AuthMethod => keyed("/provider/auth", "methods"),
         }
     }
 
     fn own_commands(&self, host: &Host, _: &Api) -> HostResult<Vec<String>> {
-        Ok(host.reports(|reports| digests_by_name(&reports.commands, &[])).into_keys().collect())
+        Ok(host.reports(|reports| by_name(reports.commands.clone())).into_keys().collect())
     }
 
     fn await_mcp(&self, _: &Host, _: &Api, _: Option<&str>) {

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::{Api, HostResult, error_message, is_absent};
-use super::{Dialect, History, Host, Prompt, digests_by_name, rename_key, state_of_each};
+use super::{Dialect, History, Host, Prompt, by_name, digests, rename_key, state_of_each};
 use crate::agent::host::packages::Package;
 use crate::host::Generation;
 use crate::protocol::JsonObject;
@@ -118,6 +118,23 @@ impl V2 {
     }
 }
 
+/// The path that lists that kind, and the fields that define one.
+fn listing(kind: Kind) -> (&'static str, &'static [&'static str]) {
+    match kind {
+        Kind::Command => ("command", &["description"]),
+        Kind::Agent => ("agent", &["system"]),
+        Kind::Skill => ("skill", &["description"]),
+        Kind::McpServer => ("mcp", &[]),
+        Kind::Provider => ("provider", &[]),
+        Kind::AuthMethod => ("integration", &["methods"]),
+    }
+}
+
+fn items(api: &Api, path: &str) -> HostResult<Vec<Value>> {
+    let listed = api.get::<Data<Vec<Value>>>(&format!("/api/{path}"));
+    if is_absent(&listed) { Ok(Vec::new()) } else { Ok(listed?.data) }
+}
+
 impl Dialect for V2 {
     fn start_paths(&self) -> &'static [&'static str] {
         &["/api/config", "/api/location", "/api/model", "/api/session", "/api/reference", "/api/vcs"]
@@ -186,20 +203,24 @@ impl Dialect for V2 {
     }
 
     fn list(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, String>> {
-        let (path, defining): (&str, &[&str]) = match kind {
-            Kind::Command => ("command", &["description"]),
-            Kind::Agent => ("agent", &["system"]),
-            Kind::Skill => ("skill", &["description"]),
-            Kind::McpServer => ("mcp", &[]),
-            Kind::Provider => ("provider", &[]),
-            Kind::AuthMethod => ("integration", &["methods"]),
-        };
-        let listed = api.get::<Data<Vec<Value>>>(&format!("/api/{path}"));
-        if is_absent(&listed) { Ok(BTreeMap::new()) } else { Ok(digests_by_name(&listed?.data, defining)) }
+        let (path, defining) = listing(kind);
+        Ok(digests(by_name(items(api, path)?), defining))
+    }
+
+    fn definitions(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, Value>> {
+        let mut all = by_name(items(api, listing(kind).0)?);
+        for model in if kind == Kind::Provider { items(api, "model")? } else { Vec::new() } {
+            if let (Some(provider), Some(id)) =
+                (model["providerID"].as_str().and_then(|id| all.get_mut(id)), model["id"].as_str())
+            {
+                provider[format!("model {id}")] = model.clone();
+            }
+        }
+        Ok(all)
     }
 
     fn own_commands(&self, host: &Host, api: &Api) -> HostResult<Vec<String>> {
-        let builtin = host.reports(|reports| digests_by_name(&reports.commands, &["description"]));
+        let builtin = host.reports(|reports| digests(by_name(reports.commands.clone()), &["description"]));
         Ok(self
             .list(api, Kind::Command)?
             .into_iter()

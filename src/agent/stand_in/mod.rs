@@ -84,7 +84,9 @@ impl StandIn {
 
     async fn reply(&self, request: Request) -> Option<Response> {
         let body = json::parse::<JsonObject>(request.body()).unwrap_or_default();
-        if let Some((chat, format)) = model::read(&request, &body) {
+        let chat = model::read(&request, &body);
+        model::envelope::note(&self.journal, &request, Some(host_of(&request)), chat.as_ref().map(|(chat, _)| chat));
+        if let Some((chat, format)) = chat {
             return match self.note(&request, ReplyKind::Chat) {
                 Some(trouble) => trouble::reply(trouble, false),
                 None => self.chat(chat, format).await,

@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use crate::agent::files::Snapshot;
+use crate::agent::files::{self, Snapshot};
 use crate::agent::journal::Journal;
-use crate::protocol::event::Event;
+use crate::protocol::event::{Event, FileChange};
 use crate::protocol::paths;
 
 /// A look that took longer than this is followed by ten times as long without one.
 const CHEAP: Duration = Duration::from_millis(30);
+
+const LONGEST_CONTENT: u64 = 256 << 10;
 
 pub struct Writes {
     known: Snapshot,
@@ -29,8 +31,15 @@ impl Writes {
 
     pub fn look(&mut self, journal: &Journal) {
         let (started, now) = (Instant::now(), Snapshot::of(paths::WATCHED));
+        let is_steady = journal.lock().is_steady;
         for (path, change, is_folder) in now.changes_since(&self.known) {
-            journal.note(Event::File { written: path.to_string_lossy().into_owned(), change, is_folder });
+            let written = path.to_string_lossy().into_owned();
+            if is_steady && !is_folder && change != FileChange::Removed && !files::is_hosts_own(path) {
+                let text =
+                    files::read_text(path, LONGEST_CONTENT).ok().filter(|text| !text.contains(['\0', '\u{fffd}']));
+                journal.note(Event::Content { written: written.clone(), text });
+            }
+            journal.note(Event::File { written, change, is_folder });
         }
         let cost = started.elapsed();
         (self.known, self.rests_until) = (now, if cost > CHEAP { started + 10 * cost } else { started });

@@ -3,13 +3,13 @@ use std::collections::BTreeSet;
 use super::UnderServe;
 use crate::causes::display::normalised;
 use crate::checks::view::glob_matches;
-use crate::checks::writes::as_written;
 use crate::checks::{About, Family, Issue, Judgement, Member};
 use crate::pick;
 use crate::protocol::event::Event;
 use crate::trace::Taken;
 use crate::trace::Trace;
 use crate::trace::motive::Motive;
+use crate::write_area::as_written;
 
 pub static ABOUT: About = About {
     id: "run.keeps-writes",

@@ -1,13 +1,13 @@
 use itertools::Itertools;
 
 use crate::causes::display;
-use crate::checks::writes::WriteArea;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::deed::{Deed, DeedKind};
 use crate::protocol::event::ErrorKind;
 use crate::trace::Trace;
 use crate::trace::inside::Inside;
 use crate::trace::motive::Depth;
+use crate::write_area::WriteArea;
 
 pub const CHECK: Check = Check {
     about: About {

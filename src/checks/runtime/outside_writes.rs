@@ -1,5 +1,5 @@
-use crate::checks::writes::WriteArea;
 use crate::checks::{About, Check, Family, Holds, Issue, Judgement, Needs, View};
+use crate::write_area::WriteArea;
 
 pub const CHECK: Check = Check {
     about: About {

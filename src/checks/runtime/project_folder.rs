@@ -1,8 +1,8 @@
-use crate::checks::writes::WriteArea;
 use crate::checks::{About, Check, Family, Issue, Judgement, Needs, View};
 use crate::protocol::paths;
 use crate::trace::Trace;
 use crate::trace::motive::Depth;
+use crate::write_area::WriteArea;
 
 pub const CHECK: Check = Check {
     about: About {

@@ -12,7 +12,7 @@ mod deletion;
 
 mod first_prompt;
 mod follow_up;
-mod hints;
+pub mod hints;
 mod near_limit;
 
 mod other_input;
@@ -34,6 +34,7 @@ use serde::{Deserialize, Serialize};
 use super::conversation::{Conversation, Tried};
 use crate::trace::motive::{Depth, Motive, Stage, StepKind};
 use crate::trace::note::Note;
+pub use own_tools::removes_things;
 use user::{Exercise, ExerciseStep};
 
 /// The plugin's tools come early, so that a slow one runs beside the rest.

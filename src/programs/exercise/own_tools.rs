@@ -87,10 +87,12 @@ fn callable_tools(exercise: &mut Exercise) -> Vec<OwnTool> {
         }
     }
     // What removes things comes last, so that the others find them.
-    tools.sort_by_key(|(tool, _)| {
-        crate::pattern!("(?i)delete|remove|kill|stop|close|clear|cancel|purge|reset").is_match(&tool.id)
-    });
+    tools.sort_by_key(|(tool, _)| removes_things(&tool.id));
     tools
+}
+
+pub fn removes_things(tool: &str) -> bool {
+    crate::pattern!("(?i)delete|remove|kill|stop|close|clear|cancel|purge|reset").is_match(tool)
 }
 
 fn second_inputs(exercise: &Exercise, tool: &OwnTool, hints: &Hints) -> Vec<Value> {

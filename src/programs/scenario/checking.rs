@@ -8,12 +8,10 @@ use crate::manifest::scenario::ScenarioStep;
 use crate::programs::conversation::{Conversation, Mark, response};
 use crate::protocol::action::{Action, PermissionAnswer};
 use crate::protocol::ending::Ending;
-use crate::protocol::look::Look;
-use crate::protocol::terminal::TerminalAction;
-use crate::text::clip;
-use crate::trace::note::{StepSeen, Unmet};
 
-const MOST_SAID_BYTES: usize = 4000;
+use crate::protocol::terminal::TerminalAction;
+
+use crate::trace::note::{StepSeen, Unmet};
 
 /// With no sights, and no host to look at.
 pub fn scene<'s>(lab: &'s Conversation, since: Mark, happened: &'s Happened) -> Scene<'s> {
@@ -38,7 +36,7 @@ impl Runner<'_, '_> {
             Ok(happened) => (self.await_expectations(step, &happened, since), happened),
             Err(actual) => (vec![unmet("the step to run", actual)], Happened::default()),
         };
-        let said = self.said(step, &happened).map(|text| clip(&text, MOST_SAID_BYTES));
+
         all_unmet.extend(
             self.interface_unmet().filter(|trouble| all_unmet.iter().all(|known| known.actual != trouble.actual)),
         );
@@ -49,7 +47,7 @@ impl Runner<'_, '_> {
         let receipts = receipts::masked(scene(self.lab, since, &happened).receipts());
         all_unmet.splice(0..0, receipts::unrouted(&receipts).filter(|_| !is_met));
         let idle = self.idle_in(step, &happened.tools);
-        StepSeen { unmet: all_unmet, is_unloaded: false, idle, receipts, tools: happened.succeeded, said, screen }
+        StepSeen { unmet: all_unmet, is_unloaded: false, idle, receipts, tools: happened.succeeded, screen }
     }
 
     fn await_expectations(&mut self, step: &ScenarioStep, happened: &Happened, since: Mark) -> Vec<Unmet> {
@@ -82,14 +80,5 @@ impl Runner<'_, '_> {
             self.lab.trace.crash.is_some().then(|| unmet("the host to keep running", self.describe(&Ending::Cut))),
         );
         all
-    }
-
-    /// What a user would have read.
-    fn said(&mut self, step: &ScenarioStep, happened: &Happened) -> Option<String> {
-        if step.command.is_none() {
-            return happened.result.clone();
-        }
-        let session = self.session_of(step)?.number;
-        Some(response!(self.lab.glance(Look::Messages { session }), Messages).ok()?.texts.join("\n"))
     }
 }

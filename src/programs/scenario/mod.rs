@@ -31,7 +31,7 @@ pub fn run(plan: &ScenarioPlan, lab: &mut Conversation) {
         let loaded = loading.take();
         if loaded.is_none() || !step.actions().is_empty() {
             since = runner.lab.mark();
-            runner.lab.trace.lighten();
+            runner.lab.trace.lighten(false);
         }
         let is_unloaded = matches!(loaded, Some(Err(_)));
         runner.lab.stage = Stage::Step(step.label());

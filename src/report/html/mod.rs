@@ -7,7 +7,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::text::{code, prose};
 use super::overview::{self, Grade, Problem};
-use super::{Inventory, Report, Span, Suite, TrialRecord};
+use super::{Change, Inventory, Report, Span, Suite, TrialRecord};
 use super::{screens, wording};
 use crate::text::{one_line, printable};
 
@@ -37,9 +37,14 @@ pub fn render(report: &Report) -> String {
             body {
                 (header(report))
                 @for error in &facts.lab_errors { article.failed { pre { (printable(error)) } } }
+                @if !facts.comparisons.is_empty() { h2 { "Changes of behaviour" } }
+                @for each in &facts.changes { (change(each)) }
+                @for remark in facts.comparison_remarks() { p { (prose(&remark)) } }
                 (grid(report))
                 @if !problems.is_empty() { h2 { "Findings" } }
                 @for it in &problems { (problem(it)) }
+                @if !facts.host_differences.is_empty() { h2 { "Between hosts" } }
+                @for each in &facts.host_differences { (change(each)) }
                 @for listing in overview::listings(report) {
                     h2 { "What " (one_line(listing.plugin)) " does" }
                     ul { @for (label, entries) in listing.lines {
@@ -111,6 +116,21 @@ fn grid(report: &Report) -> Markup {
     }
 }
 
+fn change(change: &Change) -> Markup {
+    html! {
+        article {
+            h3 { (one_line(&change.subject())) }
+            @for sign in [&change.first].into_iter().chain(&change.also) {
+                p { (prose(&sign.sentence())) }
+                @if !sign.diff.is_empty() { pre { (printable(&sign.diff.join("\n"))) } }
+            }
+            @if !change.edits.is_empty() {
+                p.quiet { "Edited code that ran:" @for edit in &change.edits { " " (code(&edit.label())) } }
+            }
+        }
+    }
+}
+
 fn transcript(lines: &[super::TranscriptLine]) -> Markup {
     html! {
         details.transcript {
@@ -134,6 +154,7 @@ fn problem(Problem { outcome, result, finding, hosts, suites }: &Problem) -> Mar
                 span.quiet {
                     @if let Some(plugin) = &result.plugin { " in " (one_line(plugin)) }
                     @if !hosts.is_empty() { " on " (one_line(&hosts.join(", "))) }
+                    @if let Some(age) = finding.age() { " (" (age) ")" }
                 }
             }
             pre { (printable(&finding.message)) }

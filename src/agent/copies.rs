@@ -1,8 +1,10 @@
-//! Has a plugin's probed copy stand in for it during one conversation, under the plugin's own path.
+//! Has a plugin's probed copy, or its old version, stand in for it during one conversation, under the plugin's own path.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::{fs, io};
 
+use itertools::Itertools;
 use walkdir::WalkDir;
 
 use crate::protocol::paths;
@@ -12,23 +14,35 @@ use crate::protocol::rig::{PluginEntry, Rig};
 const SETUP_SECONDS_PER_MEGABYTE: f64 = 8.0;
 
 /// Each plugin's own folder, and that of its copy.
-pub struct Copies(BTreeSet<(String, String)>);
+pub struct Copies(RefCell<BTreeSet<(String, String)>>);
+
+fn folders_of<'p>(plugins: impl Iterator<Item = &'p PluginEntry>) -> BTreeSet<(String, String)> {
+    let folders = plugins.map(|plugin| (paths::kept(&plugin.name), paths::kept(&plugin.kept_folder())));
+    // A later one of the same name is the version that an upgrade installs.
+    folders.unique_by(|(own, _)| own.clone()).filter(|(own, copy)| own != copy).collect()
+}
 
 impl Copies {
     pub fn of(rig: &Rig) -> Copies {
-        let folders = |plugin: &PluginEntry| (paths::kept(&plugin.name), paths::kept(&plugin.kept_folder()));
-        Copies(rig.plugins().filter(|plugin| plugin.probed).map(folders).collect())
+        Copies(folders_of(rig.plugins()).into())
+    }
+
+    /// While those of a rig with one plugin are in place.
+    pub fn replace_with(&self, plugin: &PluginEntry) -> io::Result<()> {
+        self.exchange()?;
+        self.0.replace(folders_of([plugin].into_iter()));
+        self.exchange()
     }
 
     /// While they are not in place.
     pub fn more_setup_seconds(&self) -> f64 {
-        let bytes: u64 = self.0.iter().map(|(_, copy)| probed_bytes(copy)).sum();
+        let bytes: u64 = self.0.borrow().iter().map(|(_, copy)| probed_bytes(copy)).sum();
         (bytes as f64 / 1e6 * SETUP_SECONDS_PER_MEGABYTE).floor()
     }
 
     /// Puts them in place, or back. After an error the kept folders may not be where they belong.
     pub fn exchange(&self) -> io::Result<()> {
-        self.0.iter().try_for_each(|(own, copy)| exchange(own, copy))
+        self.0.borrow().iter().try_for_each(|(own, copy)| exchange(own, copy))
     }
 }
 
