@@ -87,6 +87,15 @@ impl PackageJson {
         Ok(parsed.map_err(|error| BadInput(format!("cannot read {}: {error}", path.display())))?)
     }
 
+    /// Its `bin`: by name, each program's file.
+    pub fn programs(&self) -> BTreeMap<String, String> {
+        let file = |written: &Value| Some(written.as_str()?.trim_start_matches("./").to_owned());
+        match self.bin.as_object() {
+            Some(all) => all.iter().filter_map(|(name, written)| Some((name.clone(), file(written)?))).collect(),
+            None => self.name.rsplit('/').next().map(str::to_owned).zip(file(&self.bin)).into_iter().collect(),
+        }
+    }
+
     pub fn script(&self, name: &str) -> Option<&str> {
         self.scripts.get(name)?.as_str()
     }

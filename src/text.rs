@@ -90,6 +90,12 @@ pub fn shell_word(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
+/// JSON that may have comments and trailing commas. Anything else gives null.
+pub fn loose_json(text: &str) -> serde_json::Value {
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default());
+    parsed.ok().and_then(|parsed| parsed.value).map(Into::into).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -2,8 +2,11 @@
 // argument back, or what stands for it, and none throws.
 const { constants, openSync, writeSync } = require("node:fs");
 const { isAbsolute, resolve } = require("node:path");
+const { fileURLToPath } = require("node:url");
+const clues = require("./clues.cjs");
 const { noteDeed } = require("./deeds.cjs");
 const { link, note, noteFailure, own } = require("./errors.cjs");
+const { isOpenedByKey } = require("./keys.cjs");
 const { asTheLabs, onReset } = require("./leftovers.cjs");
 const { has, isInstance, isObject, peek } = require("./peek.cjs");
 const { TRIAL, pluginStack, report } = require("./report.cjs");
@@ -77,9 +80,11 @@ function handler(callback, triesOthers) {
 function path(written, isVague, onlyReads, writes) {
   const untouched = onlyReads && untouchedFile(written);
   if (untouched) return untouched;
+  if (!writes && isInstance(written, URL) && String(written).startsWith("file:///")) clues.noteIfAbsent(fileURLToPath(String(written)), onlyReads);
   if (typeof written !== "string" || written === "" || written.length > 500 || (isVague && !isAbsolute(written))) return written;
   const whole = isAbsolute(written) ? resolve(written) : resolve(cwd.call(process), written);
   if (writes) noteDeed("write", whole);
+  else clues.noteIfAbsent(whole, onlyReads);
   if (/^\/lab\/work\/(start|projects)\b/.test(whole) && !paths.has(whole) && paths.size < MOST_PATHS) {
     paths.add(whole);
     report({ kind: "path", path: whole, stack: pluginStack() ?? "" });
@@ -112,7 +117,7 @@ const made = (error, handled) => thrown(madeByLibrary(error), handled);
 const skippingMark = (watch) => (value, _mark, ...more) => watch(value, ...more);
 
 const WATCHERS = Object.fromEntries(
-  Object.entries({ caught, handler, made, madeByLibrary, path, shell, thrown, variable }).map(([name, watch]) => [name, skippingMark(watch)]),
+  Object.entries({ ...clues.WATCHERS, caught, handler, made, madeByLibrary, path, shell, thrown, variable }).map(([name, watch]) => [name, skippingMark(watch)]),
 );
 
 /** @param {string} name The global variable of one plugin's probes. */
@@ -123,7 +128,7 @@ function start(name) {
   let file;
   // A byte of a file for each point, so that nothing is lost when the process is killed.
   const hit = (/** @type {number} */ point) => {
-    if (hits.has(point)) return;
+    if (hits.has(point) || isOpenedByKey()) return;
     hits.add(point);
     try {
       writeSync((file ??= openSync(`${TRIAL}/hits/${name}`, constants.O_WRONLY | constants.O_CREAT)), ONE, 0, 1, point);

@@ -2,6 +2,7 @@
 // error is known with what led to it.
 import { noteDeed, noteFunction } from "./deeds.cjs";
 import { within } from "./errors.cjs";
+import { watchingKeys } from "./keys.cjs";
 import { report } from "./report.cjs";
 import "./spies.cjs";
 
@@ -20,6 +21,9 @@ export function firing(hook, callback) {
     return within(`hook ${hook}`, () => callback(...values));
   };
 }
+
+/** @type {(hook: string, callback: Callable) => Callable} */
+export const withWatchedKeys = (hook, callback) => (...values) => watchingKeys(hook, values, () => callback(...values));
 
 /**
  * @param {string} hook

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { mayBeWaiting, noteFunction } from "./deeds.cjs";
 import { currentScope } from "./errors.cjs";
 import { claimingConfigured, recordedAuth, recordedProvider } from "./providers.js";
-import { firing, noteHook, scoped, starting } from "./recorded.js";
+import { firing, noteHook, scoped, starting, withWatchedKeys } from "./recorded.js";
 import { report } from "./report.cjs";
 import { watchedClient } from "./sdk.js";
 import { watchedShell } from "./spies.cjs";
@@ -64,7 +64,8 @@ function notingStuckEvents(hook) {
 function watchedHook(name, hook) {
   if (name === "config") return firing(name, claimingConfigured(hook));
   if (name === "event") return firing(name, notingStuckEvents(hook));
-  return firing(name, KEPT_FIELDS.has(name) ? notingLostChanges(name, hook) : hook);
+  const watched = withWatchedKeys(name, hook);
+  return firing(name, KEPT_FIELDS.has(name) ? notingLostChanges(name, watched) : watched);
 }
 
 /**

@@ -3,7 +3,7 @@ import { noteDeed, noteFunction } from "./deeds.cjs";
 import { note, within } from "./errors.cjs";
 import { asTheLabs } from "./leftovers.cjs";
 import { claim, claimingEditor } from "./providers.js";
-import { firing, noteHook, scoped, starting } from "./recorded.js";
+import { firing, noteHook, scoped, starting, withWatchedKeys } from "./recorded.js";
 import { pluginStack, report } from "./report.cjs";
 import { watchedCall } from "./sdk.js";
 
@@ -81,7 +81,7 @@ function recordingDomain(domain, api) {
     hook(name, callback, ...rest) {
       claim(rest[0]?.providerID);
       noteHook(`${domain}.${name}`, callback);
-      return api.hook(name, firing(`${domain}.${name}`, callback), ...rest);
+      return api.hook(name, firing(`${domain}.${name}`, withWatchedKeys(`${domain}.${name}`, callback)), ...rest);
     },
     transform: (callback, ...rest) => api.transform(notingLateEdits(domain, callback), ...rest),
     subscribe(...values) {

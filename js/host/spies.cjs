@@ -2,6 +2,7 @@
 const { EventEmitter } = require("node:events");
 const { Socket } = require("node:net");
 const { resolve } = require("node:path");
+const { usesBun } = require("./clues.cjs");
 const { noteDeed } = require("./deeds.cjs");
 const { currentScope, note, noteFailure } = require("./errors.cjs");
 const { asTheLabs } = require("./leftovers.cjs");
@@ -86,13 +87,13 @@ const hostOf = (resource) => URL.parse(resource instanceof Request ? resource.ur
  * @param {Function} shell
  */
 function watchedShell(shell) {
-  if (!IS_STEADY || typeof shell !== "function") return shell;
+  if (typeof shell !== "function") return shell;
   /** @type {(value: any) => string} */
   const asWords = (value) => (typeof value === "object" ? (Array.isArray(value) ? value.map(asWords).join(" ") : (value?.raw ?? "…")) : String(value));
   return new Proxy(shell, {
     apply(run, self, [parts, ...values]) {
-      if (parts?.raw) noteDeed("spawn", String.raw(parts, ...values.map(asWords)).trim());
-      return Reflect.apply(run, self, [parts, ...values]);
+      if (IS_STEADY && parts?.raw) noteDeed("spawn", String.raw(parts, ...values.map(asWords)).trim());
+      return Reflect.apply(usesBun(run), self, [parts, ...values]);
     },
   });
 }

@@ -17,12 +17,18 @@ const STATEMENT = String.raw`(?:${HIT}|const __labCaught\d* ?= ?${OPENING}[^,]+$
 const PROBE = new RegExp(String.raw`^ *${STATEMENT}\n|${STATEMENT}|${HIT}(?: ?\? ?0 ?: ?|, ?)|${OPENING}|${CLOSING}|\(__labError\d*\) ?`, "gm");
 /** The wrapping was all that kept `new Failure` apart from a `.stack` after it. */
 const BARE_NEW = new RegExp(String.raw`(?<=[\w$])${CLOSING}(?=[.[(?])`, "g");
+const CLUE_OPENING = OPENING.replace(String.raw`\.\w+`, String.raw`\.(?:asks|compared|leftSide|rightSide|usesBun)`);
+const CLUE_CLOSING = String.raw`, ?"${GLOBAL}", ?\d[^()]*\)`;
+const CLUE_AROUND_A_NAME = new RegExp(String.raw`${CLUE_OPENING}([\w$.]+)${CLUE_CLOSING}`, "g");
+/** Around anything else they become parentheses, since Bun drops the author's own inside a call. */
+const CLUE_END = new RegExp(`(${CLUE_OPENING})|${CLUE_CLOSING}`, "g");
 const ANY_PROBE = new RegExp(GLOBAL);
 
 /** @param {string} source */
 function withoutProbes(source) {
   if (!ANY_PROBE.test(source)) return source;
-  const plain = source.replace(BARE_NEW, "()").replace(PROBE, "");
+  const withoutClues = source.replace(CLUE_AROUND_A_NAME, "$1").replace(CLUE_END, (_, opening) => (opening ? "(" : ")"));
+  const plain = withoutClues.replace(BARE_NEW, "()").replace(PROBE, "");
   // Whole probes work anywhere, and parts of them do not.
   return ANY_PROBE.test(plain) ? source : plain;
 }

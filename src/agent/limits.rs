@@ -39,7 +39,7 @@ fn most(flow: Flow) -> (usize, usize) {
         Flow::Requests => (1000, 32 * MEGABYTE),
         Flow::Contents => (4000, 32 * MEGABYTE),
         Flow::Receipts | Flow::FakeCalls => (1000, 5 * MEGABYTE),
-        Flow::Hooks | Flow::Timers | Flow::Terminal => (20_000, 16 * MEGABYTE),
+        Flow::Hooks | Flow::Timers | Flow::Terminal | Flow::Clues => (20_000, 16 * MEGABYTE),
         Flow::Deeds | Flow::Files(_) | Flow::Other => (4000, 16 * MEGABYTE),
         Flow::Inside | Flow::MissingScripts | Flow::Dials => (2000, 16 * MEGABYTE),
     }
@@ -55,6 +55,7 @@ fn flow_of(event: &Event) -> Option<(Flow, bool)> {
         Event::HookEntered(_) | Event::HookLeft(_) | Event::Inside(InsideEvent::Stuck { .. }) => (Flow::Hooks, false),
         Event::TimerSet(_) | Event::TimerCleared(_) => (Flow::Timers, false),
         Event::Inside(InsideEvent::Deed(_)) => (Flow::Deeds, true),
+        Event::Inside(InsideEvent::Clue(_)) => (Flow::Clues, true),
         Event::Inside(InsideEvent::Covered { .. }) => (Flow::Other, false),
         Event::Inside(_) => (Flow::Inside, true),
         Event::Terminal(_) => (Flow::Terminal, false),

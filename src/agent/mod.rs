@@ -1,6 +1,7 @@
 //! This same binary as PID 1 of a sandbox. It does what the stream asks and reports what it sees; it makes no finding.
 
 mod actor;
+mod browsing;
 mod conversation;
 mod copies;
 mod extension;

@@ -47,6 +47,7 @@ impl Moment {
                 | Action::CloseProject
                 | Action::Turn(_)
                 | Action::Abort { .. }
+                | Action::Undo { .. }
                 | Action::DeleteSession { .. }
                 | Action::Login { action: LoginAction::EnterKey { .. } | LoginAction::Authorize { .. }, .. }
         );

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::pattern;
-use crate::protocol::action::{Action, Input, Line, Turn, Until};
+use crate::protocol::action::{Action, Input, Line, Speaker, Turn, Until};
 use crate::protocol::login::LoginAction;
 use crate::protocol::terminal::TerminalAction;
 use crate::text::{clip, one_line};
@@ -23,6 +23,8 @@ pub struct Script {
 #[serde(rename_all = "kebab-case")]
 pub enum Part {
     Server,
+    /// The inputs that the search has kept. No shell command is carried out.
+    Search,
     Vendor,
     VendorWithCatalogue,
     Terminal,
@@ -68,6 +70,13 @@ impl Script {
         self.actions[index].turn().is_some_and(|turn| matches!(turn.input, Input::Command { .. }))
     }
 
+    /// Those that its sessions choose, but for the lab's usual ones.
+    pub fn models(&self) -> Vec<String> {
+        let speakers = self.actions.iter().filter_map(crate::pick!(Action::NewSession { speaker, .. } => speaker));
+        let others = speakers.filter(|speaker| self.part == Part::Search && **speaker != Speaker::default());
+        others.map(|speaker| format!("{}/{}", speaker.provider, speaker.model)).unique().collect()
+    }
+
     /// The index of the action that starts the host for the second time.
     pub fn restart(&self) -> Option<usize> {
         self.actions.iter().positions(|action| *action == Action::StartHost).nth(1)
@@ -83,6 +92,7 @@ impl Script {
             Action::NewSession { .. } => "a session starts".to_owned(),
             Action::Turn(turn) => turn_words(turn),
             Action::Abort { .. } => "the user aborts a turn".to_owned(),
+            Action::Undo { .. } => "the user undoes a prompt".to_owned(),
             Action::DeleteSession { .. } => "a session is deleted".to_owned(),
             Action::WriteFile { path, .. } => format!("the user writes `{path}`"),
             Action::Login { provider, action: LoginAction::LogOut } => format!("the user logs out of `{provider}`"),

@@ -4,6 +4,7 @@ pub mod authored;
 pub mod changes;
 pub mod expectation;
 mod family;
+pub mod installer;
 pub mod invocations;
 mod join;
 pub mod layout;
@@ -14,6 +15,7 @@ pub mod package;
 mod process;
 pub mod registry;
 mod runtime;
+pub mod search;
 pub mod terminal;
 pub mod vendor;
 mod view;
@@ -154,6 +156,8 @@ pub struct Issue {
     pub spot: Option<package::Spot>,
     /// What would tell the lab that this is meant.
     pub declaration: Option<Declaration>,
+    /// A manifest's `scenarios`, with one that shows it.
+    pub scenario: Option<String>,
     /// What led to it. The judge adds that.
     pub transcript: Arc<[TranscriptLine]>,
 }
@@ -188,6 +192,7 @@ impl Issue {
             is_hearsay: false,
             transcript: Default::default(),
             declaration: None,
+            scenario: None,
             message,
             plugin: None,
             remedy: None,

@@ -3,7 +3,8 @@
 use super::layout::Beside;
 use super::package::PackageCheck;
 use super::{
-    About, Check, authored, changes, invocations, layout, model, online, package, process, runtime, terminal, vendor,
+    About, Check, authored, changes, installer, invocations, layout, model, online, package, process, runtime, search,
+    terminal, vendor,
 };
 use crate::pick;
 use Listed::*;
@@ -46,6 +47,7 @@ static ALL: &[Listed] = &[
     Trace(&model::tool_results::CHECK),
     Trace(&model::tools_run::CHECK),
     Trace(&model::commands_run::CHECK),
+    Trace(&model::commands_succeed::CHECK),
     Trace(&model::calls_return::CHECK),
     Trace(&model::one_system_message::CHECK),
     Trace(&model::child_environment::CHECK),
@@ -60,6 +62,9 @@ static ALL: &[Listed] = &[
     Trace(&model::abort_respected::CHECK),
     Trace(&model::choice_kept::CHECK),
     Trace(&model::shell_programs::CHECK),
+    Trace(&model::undo_respected::CHECK),
+    Trace(&model::sessions_apart::CHECK),
+    Trace(&model::restart_unnoticed::CHECK),
     Trace(&runtime::cleanup::CHECK),
     Trace(&runtime::lifecycle_cleanup::CHECK),
     Trace(&process::server_alive::CHECK),
@@ -80,6 +85,8 @@ static ALL: &[Listed] = &[
     Trace(&runtime::no_network::CHECK),
     Trace(&runtime::builtins_intact::CHECK),
     Trace(&runtime::known_hooks::CHECK),
+    Trace(&runtime::known_events::CHECK),
+    Trace(&runtime::pages_open::CHECK),
     Trace(&runtime::synchronous_transforms::CHECK),
     Trace(&runtime::second_project::CHECK),
     Trace(&runtime::no_swallowed_errors::CHECK),
@@ -111,6 +118,12 @@ static ALL: &[Listed] = &[
     Unit(&invocations::run_keeps_writes::ABOUT),
     Unit(&invocations::acp_exchange::ABOUT),
     Unit(&invocations::loads_in_node::ABOUT),
+    Unit(&invocations::runs_in_node::ABOUT),
+    Unit(&search::no_crashes::ABOUT),
+    Unit(&search::hook_keys::ABOUT),
+    Unit(&installer::runs::ABOUT),
+    Unit(&installer::keeps_settings::ABOUT),
+    Unit(&installer::installs::ABOUT),
     Unit(&changes::no_silent_break::ABOUT),
     Unit(&changes::upgrade::ABOUT),
     Unit(&changes::snapshot::ABOUT),

@@ -60,6 +60,7 @@ pub fn run(args: Args) -> Result<Exit> {
             engine: &engine,
             strict: args.strict,
             isolate: false,
+            explore_seconds: None,
             shard: None,
             comparing: Default::default(),
             out: args.out.out.clone(),

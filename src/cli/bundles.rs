@@ -68,6 +68,7 @@ fn run(plugin: &PluginInfo, [old, new]: [Result<PathBuf>; 2], report: &Report, m
         engine: &engine,
         strict: false,
         isolate: false,
+        explore_seconds: None,
         shard: None,
         comparing: Comparing { against: Some(against), ..Comparing::default() },
         out: engine.scratch.path().join("reports"),

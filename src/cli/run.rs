@@ -30,6 +30,9 @@ pub struct Args {
     /// Write what the plugin does to its snapshot, which later runs must then agree with
     #[arg(long, conflicts_with = "shard")]
     update: bool,
+    /// Search for inputs for this long, such as 90s or 20m, for each plugin and host
+    #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
+    explore: Option<u64>,
     /// Run part I of N; `lab-ci merge` joins the parts
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     shard: Option<Shard>,
@@ -49,6 +52,13 @@ pub struct Args {
     /// An earlier test-report.json to compare with in the job summary
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+}
+
+fn parse_seconds(text: &str) -> Result<u64, String> {
+    let seconds = text.parse::<jiff::SignedDuration>().ok().and_then(|span| u64::try_from(span.as_secs()).ok());
+    seconds
+        .filter(|seconds| (1..=3600).contains(seconds))
+        .ok_or_else(|| "expected a time from 1s to 1h, such as 20m".to_owned())
 }
 
 fn parse_shard(text: &str) -> Result<Shard, String> {
@@ -75,6 +85,7 @@ fn once(args: &Args, engine: &Engine) -> Result<Exit> {
         engine,
         strict: args.strict,
         isolate: args.isolate,
+        explore_seconds: args.explore,
         shard: args.shard,
         comparing: Comparing {
             against: args.against.clone(),

@@ -186,6 +186,13 @@ impl Judge<'_> {
         lost.map(|host| format!("a form for {:?}", host.generation())).unique().collect()
     }
 
+    pub(super) fn is_unchanged(&self, old: &Planner, plugin: &str) -> bool {
+        [old, self.planner]
+            .iter()
+            .map(|planner| planner.built[plugin].packaging.tarball.as_ref().map(|tarball| &tarball.files))
+            .all_equal()
+    }
+
     fn upgrade(
         &self,
         subject: &Subject,
@@ -194,10 +201,11 @@ impl Judge<'_> {
         script: &Script,
         sides: &[Recorded],
     ) -> Settled<Judgement> {
-        let [old_files, new_files] = [old, self.planner]
-            .map(|planner| planner.built[subject.name].packaging.tarball.as_ref().map(|tarball| &tarball.files));
-        if old_files == new_files {
+        if self.is_unchanged(old, subject.name) {
             return Ok(Judgement::not_applicable("both versions have the same files"));
+        }
+        if let Some(issue) = self.installer_upgrade(&subject.side.server, &old_side.server)? {
+            return Ok(issue.into());
         }
         if script.restart().is_none() || old_side.server.plugins.is_empty() {
             return Ok(Judgement::not_applicable("it keeps nothing over a restart"));

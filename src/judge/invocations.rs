@@ -1,18 +1,25 @@
-//! Judges each plugin alone in `opencode run`, over ACP and in Node. Each runs only if what the plugin did under the
-//! server could matter there, or if `--suite` asks for it.
+//! Judges each plugin alone in `opencode run`, over ACP, in Node, by the search and by its `bin`. Each runs only if what
+//! the plugin did under the server could matter there, or if `--suite` asks for it.
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::assessment::{Assessment, study_of};
-use super::confirm::Inquiry;
+use super::confirm::{Confirmed, Inquiry};
 use super::{Finished, Judge, MissingTrials, Row, Settled, Verdicts};
 use crate::causes::display;
-use crate::checks::invocations::{UnderServe, acp_exchange, loads_in_node, run_completes, run_keeps_writes};
-use crate::checks::{About, Family, Judged, Judgement, Member, QUIET_OUTPUT, Results, blocker};
+use crate::checks::invocations::{
+    UnderServe, acp_exchange, loads_in_node, run_completes, run_keeps_writes, runs_in_node,
+};
+use crate::checks::search::no_crashes;
+use crate::checks::{About, Family, Judged, Judgement, Member, QUIET_OUTPUT, Results, blocker, installer};
 use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::plan::{Planned, Setup};
 use crate::programs::trial::Work;
+use crate::protocol::action::ScriptedCall;
+use crate::protocol::clue::Clue;
 use crate::protocol::ending::Ending;
 use crate::protocol::look::{Invoked, Response};
 use crate::protocol::rig::PluginEntry;
@@ -20,21 +27,28 @@ use crate::report::SkipKind;
 use crate::trace::Trace;
 
 /// One plugin, with its verdict under the server.
-struct Case<'c> {
-    setup: Setup<'c>,
-    served: UnderServe<'c>,
-    assessment: &'c Assessment,
+pub(super) struct Case<'c> {
+    pub setup: Setup<'c>,
+    pub served: UnderServe<'c>,
+    pub assessment: &'c Assessment,
 }
 
 /// An outcome, with the trial that it rests on.
-type Evidence = (&'static About, Judgement, Option<Rc<Finished>>);
+pub(super) type Evidence = (&'static About, Judgement, Option<Rc<Finished>>);
 
 type InvocationChecks<'c> = &'c dyn Fn(&Finished, &Ending, &Invoked) -> Settled<Results>;
 
 impl Case<'_> {
-    fn of_server(&self) -> &Trace {
+    pub fn of_server(&self) -> &Trace {
         &self.assessment.study.as_ref().unwrap_or(&self.assessment.trial).seen
     }
+}
+
+/// `about` is the check that a trouble of the lab's is told under.
+pub(super) fn evidence_of(confirmed: &Confirmed, about: &'static About) -> Vec<Evidence> {
+    let skipped = |cause: &String| Judged { about, outcome: Judgement::Skip(SkipKind::Lab, cause.clone()) };
+    let all = confirmed.judged.iter().cloned().chain(confirmed.lab_error.iter().map(skipped));
+    all.map(|judged| (judged.about, judged.outcome.clone(), Some(confirmed.trial_of(&judged).clone()))).collect()
 }
 
 fn has_hook(seen: &Trace, matters: impl Fn(&str) -> bool) -> bool {
@@ -67,6 +81,11 @@ impl Judge<'_> {
 
     fn invoke(&self, whole: &Setup, entry: &PluginEntry, family: Family) -> Settled<Vec<Evidence>> {
         let (setup, member) = (whole.with(vec![entry.clone()]), self.member(entry));
+        if family == Family::Search && self.searching.is_none()
+            || family == Family::Installer && self.installer_plan(entry).is_none()
+        {
+            return Ok(Vec::new());
+        }
         let assessment = self
             .assess(&setup, std::slice::from_ref(&member), &[])
             .map_err(|needs| needs.and_likely(self.likely_invocation(&setup, family)))?;
@@ -83,6 +102,8 @@ impl Judge<'_> {
         let about = match family {
             Family::RunCommand => &run_completes::ABOUT,
             Family::Acp => &acp_exchange::ABOUT,
+            Family::Search => &no_crashes::ABOUT,
+            Family::Installer => &installer::runs::ABOUT,
             _ => &loads_in_node::ABOUT,
         };
         let skip = |outcome| Ok(vec![(about, outcome, None)]);
@@ -107,7 +128,9 @@ impl Judge<'_> {
             Family::Acp => {
                 skip(Judgement::not_applicable("nothing that the plugin does could reach an editor's streams"))
             }
-            _ => self.in_node(&case).map(|evidence| vec![evidence]),
+            Family::Search => self.search(&case),
+            Family::Installer => self.installer(&case),
+            _ => Ok([self.in_node(&case)?].into_iter().chain(self.use_in_node(&case)?).collect()),
         }
     }
 
@@ -141,14 +164,7 @@ impl Judge<'_> {
             },
             ..Inquiry::PLAIN
         })?;
-        let lab_error = confirmed
-            .lab_error
-            .iter()
-            .map(|cause| Judged { about, outcome: Judgement::Skip(SkipKind::Lab, cause.clone()) });
-        let all = confirmed.judged.iter().cloned().chain(lab_error);
-        Ok(all
-            .map(|judged| (judged.about, judged.outcome.clone(), Some(confirmed.trial_of(&judged).clone())))
-            .collect())
+        Ok(evidence_of(&confirmed, about))
     }
 
     fn run_command(&self, case: &Case) -> Settled<Vec<Evidence>> {
@@ -186,7 +202,7 @@ impl Judge<'_> {
         if case.served.member().declared.allow.bun_only {
             return Ok((about, Judgement::not_applicable("the manifest says that it needs Bun"), None));
         }
-        let Some(planned) = self.planner.in_node(&case.setup) else {
+        let Some(planned) = self.planner.in_node(&case.setup, None) else {
             return Ok((about, Judgement::not_applicable("its entry is not compiled JavaScript"), None));
         };
         let trial = self.need(planned)?;
@@ -196,6 +212,22 @@ impl Judge<'_> {
             trial.seen.invocation().map_or_else(not_started, |import| loads_in_node::judge(&import.attempt.ending)),
             Some(trial),
         ))
+    }
+
+    /// Only if the plugin was seen to use Bun.
+    fn use_in_node(&self, case: &Case) -> Settled<Option<Evidence>> {
+        let uses_bun = case.of_server().clues().any(|clue| matches!(clue, Clue::UsedBun));
+        let calls = case.of_server().visits.iter().flat_map(|visit| visit.own_calls()).unique_by(|call| &call.tool);
+        let calls = calls.map(|call| ScriptedCall::new(&call.tool, call.input.clone())).collect();
+        let planned = self.planner.in_node(&case.setup, Some(calls));
+        let Some(planned) = planned.filter(|_| uses_bun && !case.served.member().declared.allow.bun_only) else {
+            return Ok(None);
+        };
+        let trial = self.need(planned)?;
+        let not_started = || Judgement::Skip(SkipKind::Lab, trial.seen.not_started().cloned().unwrap_or_default());
+        let outcome =
+            trial.seen.invocation().map_or_else(not_started, |taken| runs_in_node::judge(taken, &case.served.view));
+        Ok(Some((&runs_in_node::ABOUT, outcome, Some(trial))))
     }
 }
 

@@ -10,6 +10,7 @@ mod configs;
 mod confirm;
 pub mod control;
 mod in_passing;
+mod installer;
 mod inventory;
 mod invocations;
 mod layouts;
@@ -17,6 +18,7 @@ mod moments;
 mod recordings;
 pub mod results;
 mod scenarios;
+mod search;
 mod second_project;
 mod surfaces;
 mod terminal;
@@ -39,6 +41,7 @@ use crate::plan::selection::{Selection, Unit};
 use crate::plan::{Planned, Planner};
 use assessment::Assessment;
 use changes::Baselines;
+pub use search::Searching;
 pub use verdicts::{Finished, MissingTrials, Row, Verdicts};
 
 /// The answer of a unit, or of a part of one.
@@ -58,6 +61,9 @@ pub struct Judge<'a> {
     transcripts: moments::Transcripts,
     baselines: Baselines<'a>,
     behaviours: recordings::Behaviours,
+    /// Unset if there is to be no search.
+    searching: Option<Searching<'a>>,
+    searches: search::Searches,
 }
 
 pub struct Standing {
@@ -76,7 +82,7 @@ impl<'a> Judge<'a> {
         isolate: bool,
         no_provider: Option<&'a str>,
     ) -> Judge<'a> {
-        let (done, assessed, transcripts, baselines, behaviours) = Default::default();
+        let (done, assessed, transcripts, baselines, behaviours, searching, searches) = Default::default();
         Judge {
             planner,
             selection,
@@ -88,6 +94,8 @@ impl<'a> Judge<'a> {
             transcripts,
             baselines,
             behaviours,
+            searching,
+            searches,
         }
     }
 
@@ -97,6 +105,10 @@ impl<'a> Judge<'a> {
 
     pub fn comparing(self, baselines: Baselines<'a>) -> Judge<'a> {
         Judge { baselines, ..self }
+    }
+
+    pub fn searching(self, searching: Searching<'a>) -> Judge<'a> {
+        Judge { searching: Some(searching), ..self }
     }
 
     pub fn accept(&mut self, finished: Finished) {

@@ -120,13 +120,17 @@ impl Judge<'_> {
             let part = if needs_catalogue { Part::VendorWithCatalogue } else { Part::Vendor };
             Ok(vec![scripting::of_vendor_trial(&self.need(planned)?.seen, part)])
         };
+        let of_search = || match setup.plugins[..] {
+            [_] => Ok(Vec::from_iter(self.kept_by_search(self.planner, setup, failing_commands)?)),
+            _ => Ok(Vec::new()),
+        };
         let of_terminal = || {
             let Some(entry) = &side.terminal else { return Ok(Vec::new()) };
             let probed = PluginEntry { probed: true, ..entry.clone() };
             let tour = self.need(self.planner.terminal(setup, Some(&probed), tuned))?;
             Ok(Vec::from_iter(tour.seen.is_active_in_terminal(&entry.name).then(|| scripting::of_tour(&tour.seen))))
         };
-        Ok(MissingTrials::of_all([of_server(), of_vendor(), of_terminal()])?.concat())
+        Ok(MissingTrials::of_all([of_server(), of_search(), of_vendor(), of_terminal()])?.concat())
     }
 
     /// The error says why the lab could not make it.

@@ -229,6 +229,7 @@ impl Tally<'_> {
             excerpt: place.excerpt,
             screen: worst.screen.clone(),
             transcript: worst.transcript.to_vec(),
+            scenario: worst.scenario.clone(),
             declarations: new.iter().filter_map(|issue| issue.declaration.clone()).take(MOST_DECLARATIONS).collect(),
             log: row.trial.as_ref().map(|it| it.log.clone()).or(build_log.map(|name| build_log_path(name))),
             is_new: policy.earlier.and_then(|earlier| earlier.is_new(row, &new)),

@@ -23,7 +23,15 @@ impl Judge<'_> {
                 return Ok(verdicts);
             }
         }
-        let surfaces = [Family::Terminal, Family::RunCommand, Family::Acp, Family::Desktop, Family::Changes];
+        let surfaces = [
+            Family::Terminal,
+            Family::RunCommand,
+            Family::Acp,
+            Family::Desktop,
+            Family::Search,
+            Family::Installer,
+            Family::Changes,
+        ];
         let others =
             surfaces.into_iter().filter(|family| self.selection.families.contains(family)).map(|family| match family {
                 Family::Terminal => self.terminal(host, config),

@@ -113,6 +113,14 @@ impl<'t> Teller<'t> {
             ),
             Action::Turn(turn) => (Actor::User, turn_words(turn)),
             Action::Abort { .. } => (Actor::User, "aborts the turn".to_owned()),
+            Action::Undo { .. } => (Actor::User, "undoes the latest prompt".to_owned()),
+            Action::Browse(address) => (Actor::User, format!("opens {address}")),
+            Action::Invoke(Invocation::Bin { name, arguments }) => {
+                (Actor::User, format!("runs {name} {}", arguments.join(" ")))
+            }
+            Action::Invoke(Invocation::RunWith { prompt }) => {
+                (Actor::User, format!("prompts with `opencode run`: {prompt}"))
+            }
             Action::DeleteSession { .. } => (Actor::User, "deletes a session".to_owned()),
             Action::Shell(command) => (Actor::User, format!("runs in a shell: {command}")),
             Action::Service { name, action } => {
@@ -149,6 +157,7 @@ impl<'t> Teller<'t> {
             (_, Response::Shell(ran)) if !ran.output.trim().is_empty() => {
                 self.say(Actor::User, format!("sees: {}", ran.output))
             }
+            (_, Response::Page { status, .. }) => self.say(Actor::Plugin, format!("answers with HTTP {status}")),
             (_, Response::Invoked(invoked)) if !invoked.answer.is_empty() => {
                 self.say(Actor::User, format!("sees: {}", invoked.answer))
             }

@@ -360,6 +360,12 @@ pub struct ScenarioFile {
     /// By path in the home folder: a text, or a value to write as JSON.
     #[serde(default)]
     pub home: JsonObject,
+    /// The same in the project.
+    #[serde(default)]
+    pub files: JsonObject,
+    /// More names for the lab's model, each as `PROVIDER/MODEL`, which a step's `model` can then pick.
+    #[serde(default)]
+    pub models: Vec<String>,
     /// By name: programs that stand first on the `PATH` and record each call.
     #[serde(default)]
     pub programs: BTreeMap<String, FakeProgram>,

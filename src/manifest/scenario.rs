@@ -27,6 +27,15 @@ pub struct ScenarioStep {
     /// Compact the session.
     #[schemars(extend("const" = true))]
     pub compact: Option<bool>,
+    /// Take back the session's latest prompt.
+    #[schemars(extend("const" = true))]
+    pub undo: Option<bool>,
+    /// Send this text with `opencode run`, in a session of its own.
+    #[schemars(length(min = 1))]
+    pub run: Option<String>,
+    /// Run a program from a plugin's `bin`: its name, and then its arguments as a shell would split them.
+    #[schemars(length(min = 1))]
+    pub bin: Option<String>,
     /// Run a shell command in the project, outside the host.
     pub shell: Option<String>,
     /// Stop the host cleanly and start it again on the same state.
@@ -133,7 +142,7 @@ pub struct MidTurn {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Expect {
-    /// The last tool's result, or the shell command's output.
+    /// The last tool's result, or the output of `shell`, `bin` or `run`.
     pub result: Option<TextMatch>,
     /// The error of the tool, turn, command or shell command. Without this key an error fails the step.
     pub error: Option<TextMatch>,
@@ -281,6 +290,9 @@ impl ScenarioStep {
             ("call", self.call.is_some()),
             ("command", self.command.is_some()),
             ("compact", self.compact.is_some()),
+            ("undo", self.undo.is_some()),
+            ("run", self.run.is_some()),
+            ("bin", self.bin.is_some()),
             ("shell", self.shell.is_some()),
             ("restart", self.restart.is_some()),
             ("service", self.service.is_some()),

@@ -97,12 +97,16 @@ pub fn validate_steps(at: &str, steps: &[ScenarioStep], services: &[&str], probl
         needs("agent", step.agent.is_some(), &["prompt", "call"]);
         needs("answer", step.answer.is_some(), &["prompt", "call", "command"]);
         needs("midTurn", step.mid_turn.is_some(), &["prompt", "call"]);
-        needs("expect/result", expect.result.is_some() && !calls_a_tool, &["call", "shell"]);
-        needs("expect/error", expect.error.is_some(), &["prompt", "call", "command", "compact", "shell", "login"]);
+        needs("expect/result", expect.result.is_some() && !calls_a_tool, &["call", "shell", "bin", "run"]);
+        needs(
+            "expect/error",
+            expect.error.is_some(),
+            &["prompt", "call", "command", "compact", "shell", "bin", "run", "login"],
+        );
         needs(
             "expect/request",
             expect.request.is_some(),
-            &["prompt", "call", "command", "compact", "advanceMs", "press", "terminalCommand"],
+            &["prompt", "call", "command", "compact", "run", "advanceMs", "press", "terminalCommand"],
         );
         needs("expect/tools", expect.tools.is_some(), &["prompt", "call", "command"]);
         needs("expect/asked", expect.asked.is_some(), &["prompt", "call", "command"]);
@@ -117,6 +121,9 @@ pub fn validate_steps(at: &str, steps: &[ScenarioStep], services: &[&str], probl
                 "`{key}` is no key: give one character or a name such as `enter`, `down`, `f2`, `ctrl+y` or `alt+k`"
             );
             problems.add(format!("{at}/press"), message);
+        }
+        if step.bin.as_deref().is_some_and(|line| shlex::split(line).is_none_or(|words| words.is_empty())) {
+            problems.add(format!("{at}/bin"), "give a program's name and its arguments, with each quote closed");
         }
         if step.login.as_ref().is_some_and(|login| login.key.is_some() && login.code.is_some()) {
             problems.add(format!("{at}/login"), "give `key` or `code`, not both");
@@ -158,11 +165,19 @@ fn validate_replies(at: &str, replies: &[TextOr<Reply>], problems: &mut Problems
 
 /// `at` is the scenario.
 pub fn validate_preparation(at: &str, preparation: &Preparation, steps: &[ScenarioStep], problems: &mut Problems) {
-    for path in preparation.home.keys() {
-        let is_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(name) if name != "~"));
-        if path.is_empty() || !is_inside {
-            problems.add(format!("{at}/home"), format!("{path:?} must be a path relative to the home folder"));
+    for (key, files, folder) in
+        [("home", &preparation.home, "the home folder"), ("files", &preparation.files, "the project")]
+    {
+        for path in files.keys() {
+            let is_inside =
+                Path::new(path).components().all(|part| matches!(part, Component::Normal(name) if name != "~"));
+            if path.is_empty() || !is_inside {
+                problems.add(format!("{at}/{key}"), format!("{path:?} must be a path relative to {folder}"));
+            }
         }
+    }
+    for name in preparation.models.iter().filter(|name| !crate::pattern!("^[^/]+/.+$").is_match(name)) {
+        problems.add(format!("{at}/models"), format!("{name:?} must be written as PROVIDER/MODEL"));
     }
     let names = preparation.programs.keys().map(String::as_str).collect_vec();
     for name in names.iter().filter(|name| !crate::pattern!(r"^\w[\w.+-]*$").is_match(name)) {

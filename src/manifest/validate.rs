@@ -244,7 +244,12 @@ impl Validator<'_, '_> {
             services: &self.manifest.services,
         };
         steps.refuse_idle(self.problems);
-        let preparation = crate::protocol::rig::Preparation { home: scenario.home, programs: scenario.programs };
+        let preparation = crate::protocol::rig::Preparation {
+            home: scenario.home,
+            files: scenario.files,
+            programs: scenario.programs,
+            models: scenario.models,
+        };
         steps::validate_preparation(&at, &preparation, &scenario.steps, self.problems);
         steps::validate_logins(&format!("{at}/logins"), &scenario.logins, self.problems);
         if let Some(name) = &scenario.config {

@@ -3,6 +3,7 @@
 pub mod layouts;
 mod orders;
 pub mod replays;
+mod search;
 pub mod selection;
 mod surfaces;
 pub mod vendor;
@@ -49,7 +50,9 @@ impl Planned {
             Steps::Noticed | Steps::All => 20,
         };
         let of_terminal = if self.trial.terminal.is_empty() { 0 } else { 15 };
-        (self.trial.visits.iter().map(of_visit).sum::<usize>() + of_terminal) * if self.trial.tuned { 1 } else { 3 }
+        let of_search = if matches!(self.trial.work, Work::Search(_)) { 30 } else { 0 };
+        (self.trial.visits.iter().map(of_visit).sum::<usize>() + of_terminal + of_search)
+            * if self.trial.tuned { 1 } else { 3 }
     }
 
     /// Whether it goes the same way in every run, so that an earlier run's trace serves.

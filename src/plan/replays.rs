@@ -29,6 +29,7 @@ impl Planner<'_> {
         let (depth, place) = match script.part {
             Part::Server => (Depth::Full, ""),
             Part::Vendor | Part::VendorWithCatalogue => (Depth::Arrangement, " with its vendor"),
+            Part::Search => (Depth::Arrangement, " on what the search found"),
             Part::Terminal => (Depth::Load, " in the terminal"),
         };
         let visit = Visit { recorded: true, steps: Steps::Noticed, ..side.server.probed().visit(depth) };

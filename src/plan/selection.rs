@@ -34,7 +34,7 @@ pub enum Tier {
 }
 
 /// Those that each configuration has.
-const OF_A_CONFIG: [Family; 8] = [
+const OF_A_CONFIG: [Family; 10] = [
     Runtime,
     Model,
     ProcessCleanup,
@@ -42,6 +42,8 @@ const OF_A_CONFIG: [Family; 8] = [
     Family::RunCommand,
     Family::Acp,
     Family::Desktop,
+    Family::Search,
+    Family::Installer,
     Family::Changes,
 ];
 

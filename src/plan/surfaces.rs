@@ -5,6 +5,7 @@ use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::programs::trial::{Trial, Work};
 use crate::protocol::JsonObject;
+use crate::protocol::action::ScriptedCall;
 use crate::protocol::rig::PluginEntry;
 use crate::stage::entry::{self, EntryPoint};
 use crate::trace::motive::Depth;
@@ -55,13 +56,14 @@ impl Planner<'_> {
         planned(format!("{} {surface}", setup.name()), trial)
     }
 
-    /// `None` unless the one plugin of `setup` has an entry that is plain JavaScript.
-    pub fn in_node(&self, setup: &Setup) -> Option<Planned> {
+    /// `None` unless the one plugin of `setup` has an entry that is plain JavaScript. With no `calls` it is only imported.
+    pub fn in_node(&self, setup: &Setup, calls: Option<Vec<ScriptedCall>>) -> Option<Planned> {
         let file = setup.plugins.first()?.v1_path()?;
-        let work = Work::InNode(file.clone());
+        let label = format!("{}{} in Node", setup.name(), if calls.is_some() { " used" } else { "" });
+        let work = calls.map_or(Work::InNode(file.clone()), |calls| Work::UseInNode(file.clone(), calls));
         let trial =
             Trial { work, timeouts: self.manifest.timeouts, ..self.trial(setup, true, vec![setup.visit(Depth::Load)]) };
-        crate::pattern!(r"\.[cm]?js$").is_match(&file).then(|| planned(format!("{} in Node", setup.name()), trial))
+        crate::pattern!(r"\.[cm]?js$").is_match(&file).then(|| planned(label, trial))
     }
 
     /// Imports a `./tui` entry to learn its forms. Only the interface supplies what such an entry imports.

@@ -26,21 +26,23 @@ const CAUGHT: &str = "__labCaught";
 /// A source is minified when most of its statements share their line with at least this many.
 const STATEMENTS_OF_A_MINIFIED_LINE: usize = 10;
 
-struct Planner<'p> {
+pub(super) struct Planner<'p> {
     path: &'p str,
-    text: &'p str,
+    pub text: &'p str,
     scripts: &'p Scripts,
     origins: &'p Origins<'p>,
-    index: &'p mut Index,
+    pub index: &'p mut Index,
     /// For each of the script's own sources, its number in the index.
     sources: HashMap<usize, usize>,
     minified: &'p BTreeSet<usize>,
-    file: ProbedFile,
+    pub file: ProbedFile,
     insertions: Insertions,
     /// The name that the function starting at this offset is bound to.
     binding: Option<(u32, String)>,
     open_catches: usize,
     open_loops: usize,
+    /// Right after `new`, where a probe's call would take the constructor's place.
+    pub is_in_constructor: bool,
 }
 
 /// The error says why the script cannot be probed.
@@ -71,6 +73,7 @@ pub fn plan(path: &str, scripts: &Scripts, index: &mut Index) -> Result<(ProbedF
             binding: None,
             open_catches: 0,
             open_loops: 0,
+            is_in_constructor: false,
         };
         if let Some(first) = parsed.program.body.first() {
             planner.start_runtime(first);
@@ -134,13 +137,13 @@ impl Planner<'_> {
         format!(r#","{}"{more})"#, self.index.global)
     }
 
-    fn wrap(&mut self, span: Span, method: &str, more: &str, inner: impl FnOnce(&mut Self)) {
+    pub(super) fn wrap(&mut self, span: Span, method: &str, more: &str, inner: impl FnOnce(&mut Self)) {
         self.insert(span.start, self.passing_through(method));
         inner(self);
         self.insert(span.end, self.closing(more));
     }
 
-    fn is_own(&self, span: Span) -> bool {
+    pub(super) fn is_own(&self, span: Span) -> bool {
         self.origins.own(span.start as usize).is_some()
     }
 
@@ -153,7 +156,7 @@ impl Planner<'_> {
     }
 
     /// The source and the line that a statement counts for, if any.
-    fn line_of(&mut self, span: Span) -> Option<(usize, u32)> {
+    pub(super) fn line_of(&mut self, span: Span) -> Option<(usize, u32)> {
         let origin = self.origins.own(span.start as usize)?;
         let source = self.source(origin.source);
         (!self.minified.contains(&source)).then_some((source, origin.position.line + 1))
@@ -303,7 +306,41 @@ impl<'a> Visit<'a> for Planner<'_> {
             {
                 self.insert(statement.span().start, format!(";{hit};"));
             }
+            if let (Statement::IfStatement(test), Some(last)) = (statement, statements.last()) {
+                self.note_condition(test, last.span());
+            }
             self.visit_statement(statement);
+        }
+    }
+
+    fn visit_new_expression(&mut self, new: &ast::NewExpression<'a>) {
+        let outer = std::mem::replace(&mut self.is_in_constructor, true);
+        self.visit_expression(&new.callee);
+        self.is_in_constructor = outer;
+        self.visit_arguments(&new.arguments);
+    }
+
+    fn visit_binary_expression(&mut self, test: &ast::BinaryExpression<'a>) {
+        if !self.probe_equality(test) {
+            walk::walk_binary_expression(self, test);
+        }
+    }
+
+    fn visit_switch_statement(&mut self, switch: &ast::SwitchStatement<'a>) {
+        if !self.probe_switch(switch) {
+            walk::walk_switch_statement(self, switch);
+        }
+    }
+
+    fn visit_computed_member_expression(&mut self, lookup: &ast::ComputedMemberExpression<'a>) {
+        if self.is_in_constructor || !self.probe_lookup(lookup) {
+            walk::walk_computed_member_expression(self, lookup);
+        }
+    }
+
+    fn visit_static_member_expression(&mut self, property: &ast::StaticMemberExpression<'a>) {
+        if self.is_in_constructor || !self.probe_property(property) {
+            walk::walk_static_member_expression(self, property);
         }
     }
 
@@ -457,6 +494,9 @@ impl<'a> Visit<'a> for Planner<'_> {
         if let Some(specifier) = call.common_js_require() {
             self.name_import(&specifier.value, call.span);
         }
+        if self.probe_method(call) {
+            return;
+        }
         self.visit_expression(&call.callee);
         for (position, argument) in call.arguments.iter().enumerate() {
             let watcher = argument.as_expression().and_then(|value| self.watcher(&call.callee, position, value));
@@ -493,6 +533,11 @@ try { try { missing() } catch (e) { { const e = new TypeError("inner"); throw e 
 try { throw 1, 2 } catch (e) { out.push(e) }
 switch (out.length) { case 6: out.push(curry(1)(2), make().then(0, 4)); break; default: }
 do out.push(new Error("x").message); while (0) out.push((function () { "use strict"; return this })())
+const TABLE = { ab: () => "cd" }, none = undefined
+switch (out[2]) { case "bare": TABLE["a" + "b"]().includes("cd") && none?.a.includes("ef") }
+process.env.LAB_UNSET === "on" || /^a/.test(none?.b) || out.includes(none, 1) || "ab" === none?.c?.startsWith(none.d)
+const KINDS = { Set }, isEither = (a, b) => (a || b).includes("ab") && a.length === 2
+if (new KINDS["S" + "et"]().size || new Function(`return (${isEither})("cd", "ab")`)()) out.push("wrong")
 const $ = (parts) => ({ text: () => parts[0] })
 $`ls -l`.text()
 Promise.reject(7).catch(e => console.log(JSON.stringify([...out, e, new Function(`return (${curry})(1)(1)`)()])))

@@ -1,5 +1,6 @@
 //! A copy of a plugin's own files with probes in them, which tell what ran and what was thrown.
 
+mod clues;
 pub mod coverage;
 pub mod edits;
 mod insert;
@@ -49,6 +50,8 @@ pub struct Index {
     pub unprobed: Vec<Unprobed>,
     pub sources: Vec<SourceFile>,
     points: u32,
+    /// How many comparisons have a probe.
+    sites: u32,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -62,6 +65,19 @@ pub struct ProbedFile {
     /// Each a point, an index into [`Index::sources`] and a line.
     pub statements: Vec<(u32, usize, u32)>,
     pub functions: Vec<Function>,
+    pub conditions: Vec<Condition>,
+}
+
+/// That of an `if`.
+#[derive(Serialize, Deserialize)]
+pub struct Condition {
+    pub source: usize,
+    pub line: u32,
+    /// The last line of what runs when it holds.
+    pub branch_end: u32,
+    /// If that ends in a `return` or the like: the last line of what is then skipped.
+    pub skipped_to: Option<u32>,
+    pub text: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -127,6 +127,7 @@ impl<'a> Conversation<'a> {
             self.flooded.remove(id);
         }
         events.extend(self.hear(during));
+        self.sessions = self.sessions.max(action.session().unwrap_or_default());
         let (project, motive, stage, outcome) =
             (self.project, self.motive, self.stage.clone(), (attempt.clone(), response.clone()));
         let (afterwards, notes) = Default::default();

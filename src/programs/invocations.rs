@@ -12,9 +12,9 @@ const AFTER_TURN_MS: u64 = 500;
 
 pub fn invoke(invocation: Invocation, lab: &mut Conversation) {
     lab.stage = match &invocation {
-        Invocation::Run | Invocation::Acp => Stage::Prompt,
         Invocation::ImportInNode { .. } => Stage::Setup,
         Invocation::Module(module) => Stage::Step(format!("module {}", module.name)),
+        _ => Stage::Prompt,
     };
     if let (attempt, Response::Nothing) = lab.act(Action::Invoke(invocation)) {
         lab.trace.set_not_started(attempt.ending.error().unwrap_or("the sandbox stopped").to_owned());

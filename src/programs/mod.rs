@@ -3,12 +3,14 @@
 mod afterwards;
 mod conversation;
 mod exercise;
+pub mod installer;
 mod invocations;
 mod projects;
 mod replay;
 mod scenario;
 pub mod scripting;
 mod seal;
+pub mod search;
 mod shutdown;
 mod tour;
 pub mod trial;
@@ -28,6 +30,11 @@ pub fn run(trial: &Trial, lab: &mut Conversation) {
         Work::Scenario(scenario) => scenario::run(scenario, lab),
         Work::Vendor(plan) => vendor::run(plan, lab),
         Work::Replay(script) => replay::run(script, lab),
+        Work::Search(plan) => search::run(plan, lab),
+        Work::Installer(plan) => installer::run(plan, lab),
+        Work::UseInNode(file, calls) => {
+            invocations::invoke(Invocation::UseInNode { file: file.clone(), calls: calls.clone() }, lab)
+        }
         Work::Terminal => tour::run(trial.visits[0].depth, lab),
         Work::LateWrites => invocations::prompt_under_serve(lab),
         Work::RunCommand => invocations::invoke(Invocation::Run, lab),

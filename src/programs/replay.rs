@@ -72,7 +72,7 @@ fn look_at_registrations(part: Part, lab: &mut Conversation) {
     let kinds: &[Kind] = match part {
         Part::Server => &[Kind::Command, Kind::Agent, Kind::Skill, Kind::McpServer, Kind::Provider, Kind::AuthMethod],
         Part::Vendor | Part::VendorWithCatalogue => &[Kind::Provider],
-        Part::Terminal => &[],
+        Part::Search | Part::Terminal => &[],
     };
     if lab.look(Look::Plugins).and_then(|_| lab.look(Look::Tools)).is_ok() {
         lab.wait(Until::McpTools { server: None });
@@ -81,7 +81,7 @@ fn look_at_registrations(part: Part, lab: &mut Conversation) {
 }
 
 /// With what only this run can tell.
-fn filled_in(mut action: Action, screen: &str, lab: &mut Conversation) -> Action {
+pub(super) fn filled_in(mut action: Action, screen: &str, lab: &mut Conversation) -> Action {
     match &mut action {
         Action::Turn(turn) => {
             // The trace that the script was taken from was cleaned of the lab's own sample too.

@@ -12,13 +12,14 @@ use crate::protocol::event::Event;
 use crate::protocol::login::LoginAction;
 use crate::protocol::terminal::TerminalAction;
 use crate::trace::motive::{Motive, StepKind};
+use crate::trace::note::Note;
 use crate::trace::{Taken, Trace};
 
 /// In the year 2100.
 const LASTING_TOKEN_MS: i64 = 4_102_444_800_000;
 
 /// Each action that changes something, beside how it was taken.
-fn deeds(trace: &Trace) -> Vec<(&Taken, Action)> {
+pub(super) fn deeds(trace: &Trace) -> Vec<(&Taken, Action)> {
     let (mut deeds, mut sources, mut is_in_trouble) = (Vec::new(), Vec::new(), false);
     for taken in trace.taken().iter().filter(|taken| !taken.motive.is_troublemaking()) {
         let mut action = taken.action.clone();
@@ -45,7 +46,7 @@ fn deeds(trace: &Trace) -> Vec<(&Taken, Action)> {
             Action::Wait(Until::LingeringCalls { .. }) => {
                 taken.during.iter().all(|event| !matches!(event, Event::CallEnded { .. }))
             }
-            other => matches!(other, Action::Look(_) | Action::Wait(_) | Action::Vendor(_)),
+            other => matches!(other, Action::Look(_) | Action::Wait(_) | Action::Vendor(_) | Action::Browse(_)),
         };
         deeds.extend((!is_idle && !is_in_trouble).then_some((taken, action)));
     }
@@ -104,7 +105,7 @@ fn command_name(turn: &Turn) -> Option<String> {
 }
 
 /// The last call of each of the plugin's tools that returned, and that leaves the state for the next.
-fn harmless_calls(deeds: &[(&Taken, Action)], study: &Trace) -> Vec<Line> {
+pub(super) fn harmless_calls(deeds: &[(&Taken, Action)], study: &Trace) -> Vec<Line> {
     let of_tools = deeds.iter().filter(|(taken, _)| taken.motive == Motive::Step(StepKind::OwnTools));
     let lines = of_tools.filter_map(|(_, action)| action.turn()).flat_map(|turn| &turn.replies);
     let calls = lines.filter_map(crate::pick!(Line::Calls(calls) => calls)).flatten().collect_vec();
@@ -117,6 +118,26 @@ fn harmless_calls(deeds: &[(&Taken, Action)], study: &Trace) -> Vec<Line> {
     };
     let tools = calls.iter().map(|call| &call.tool).unique().filter(|tool| !removes_things(tool) && returns(tool));
     tools.filter_map(|tool| calls.iter().rfind(|call| call.tool == *tool)).map(|call| (*call).clone().into()).collect()
+}
+
+/// The actions that it has kept, with their sessions.
+pub fn of_search(search: &Trace, failing_commands: bool) -> Script {
+    let with_waits = search.taken().chunk_by(|_, next| matches!(next.action, Action::Wait(_)));
+    let has_note = |taken: &Taken| taken.notes.iter().any(|note| matches!(note, Note::Kept));
+    let noted = with_waits.filter(|group| group.iter().any(has_note)).map(|group| &group[0]).collect_vec();
+    let is_kept = |taken: &Taken| {
+        let is_command = taken.action.turn().is_some_and(|turn| matches!(turn.input, Input::Command { .. }));
+        noted.iter().any(|other| std::ptr::eq(*other, taken))
+            && (failing_commands || !is_command || taken.attempt.ending.is_done())
+    };
+    let sessions = search.taken().iter().filter(|taken| is_kept(taken)).filter_map(|taken| taken.action.session());
+    let sessions = sessions.collect_vec();
+    let kept = deeds(search).into_iter().filter(|(taken, action)| match action {
+        Action::StartHost | Action::OpenProject => true,
+        Action::NewSession { session, .. } => sessions.contains(session),
+        _ => is_kept(taken),
+    });
+    Script { part: Part::Search, actions: kept.map(|(_, action)| action).collect() }
 }
 
 /// While the vendor answers as it should.

@@ -4,15 +4,18 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::installer::InstallerPlan;
 use super::replay::Replay;
 pub use super::scenario::ScenarioPlan;
+use super::search::{self, SearchPlan};
 use super::vendor::VendorPlan;
 pub use super::visits::{Steps, Visit};
 use crate::behaviour::script::Part;
 use crate::host::HostVersion;
 use crate::manifest::scenario::ScenarioStep;
 use crate::protocol::Variables;
-use crate::protocol::rig::{Extension, Loading, Outside, PluginEntry, ProjectLayout, Rig, Timeouts};
+use crate::protocol::action::ScriptedCall;
+use crate::protocol::rig::{Extension, Loading, Outside, PluginEntry, Preparation, ProjectLayout, Rig, Timeouts};
 use crate::protocol::samples::{SAMPLE_PROMPT, SAMPLE_SECRET};
 use crate::protocol::service::Service;
 use crate::trace::motive::Depth;
@@ -59,6 +62,12 @@ pub enum Work {
     Acp,
     /// Import this file in Node.
     InNode(String),
+    /// The same, and call its hooks and these tools.
+    UseInNode(String, Vec<ScriptedCall>),
+    /// Look for inputs that reach more of the plugin's code, in the first visit's project.
+    Search(Box<SearchPlan>),
+    /// Run a package's `bin`, and open the first visit's project if that has installed the plugin.
+    Installer(Box<InstallerPlan>),
 }
 
 impl Trial {
@@ -69,7 +78,14 @@ impl Trial {
     fn unlisted(&self) -> impl Iterator<Item = &PluginEntry> {
         let module = if let Work::Extension(module) = &self.work { Some(module) } else { None };
         let upgrade = self.replay().and_then(|replay| replay.upgrade.as_ref());
-        module.into_iter().flat_map(|module| &module.plugins).map(|plugin| &plugin.entry).chain(upgrade)
+        let installer = if let Work::Installer(plan) = &self.work { Some(plan) } else { None };
+        let installed = installer.into_iter().flat_map(|plan| [&plan.plugin].into_iter().chain(&plan.upgrade));
+        module
+            .into_iter()
+            .flat_map(|module| &module.plugins)
+            .map(|plugin| &plugin.entry)
+            .chain(upgrade)
+            .chain(installed)
     }
 
     pub fn replay(&self) -> Option<&Replay> {
@@ -93,10 +109,12 @@ impl Trial {
         let needs_terminal = self.work == Work::Terminal
             || part == Some(Part::Terminal)
             || scenario.is_some_and(|plan| plan.steps.iter().any(ScenarioStep::needs_terminal));
+        let is_search = part == Some(Part::Search) || matches!(self.work, Work::Search(_));
         Rig {
             host: self.host.clone(),
             tuned: self.tuned,
             collects_garbage: !self.tuned
+                || is_search
                 || matches!(outside, Outside::StandIn { .. })
                 || self.visits.iter().any(Visit::calls_own_tools),
             // A scenario says itself when time passes.
@@ -107,17 +125,27 @@ impl Trial {
             outside,
             is_online: self.visits.iter().any(|visit| visit.depth == Depth::Online),
             timeouts: self.timeouts,
-            env: self.env.clone(),
+            env: self.env.clone().into_iter().chain(is_search.then(search::idle_shell)).collect(),
             services: self.services.clone(),
             markers: self.markers.iter().cloned().chain([SAMPLE_SECRET, SAMPLE_PROMPT].map(str::to_owned)).collect(),
             keeps_whole: matches!(self.work, Work::Scenario(_) | Work::Vendor(_)),
             repository: self.repository.clone(),
             // Scenarios and extension modules are written for a host that is started in their project.
             starts_in_project: self.work != Work::Visits && part != Some(Part::Server),
-            preparation: scenario.map(|plan| plan.preparation.clone()).unwrap_or_default(),
+            preparation: self.preparation(),
             projects: self.visits.iter().map(|visit| self.layout(visit)).collect(),
             terminal: (needs_terminal || !self.terminal.is_empty()).then(|| self.terminal.clone()),
             unlisted: self.unlisted().cloned().collect(),
+        }
+    }
+
+    fn preparation(&self) -> Preparation {
+        match &self.work {
+            Work::Scenario(plan) => plan.preparation.clone(),
+            Work::Search(plan) => plan.preparation.clone(),
+            Work::Installer(plan) => plan.preparation(self.host.generation()),
+            Work::Replay(replay) => Preparation { models: replay.script.models(), ..Preparation::default() },
+            _ => Preparation::default(),
         }
     }
 

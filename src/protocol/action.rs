@@ -45,9 +45,15 @@ pub enum Action {
     Abort {
         session: usize,
     },
+    /// Takes back the session's latest prompt.
+    Undo {
+        session: usize,
+    },
     DeleteSession {
         session: usize,
     },
+    /// Opens an address of the sandbox's own, as a browser does.
+    Browse(String),
     /// In the project, outside the host.
     Shell(String),
     /// `path` is relative to the project.
@@ -102,8 +108,7 @@ pub struct Turn {
     pub choices: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub permission: PermissionAnswer,
-    /// Once the model has a prompt's request and before it answers: what happens to a service, and whether the host is
-    /// killed.
+    /// Once the model has a prompt's request and before it answers.
     #[serde(default, skip_serializing_if = "is_default")]
     pub mid_turn: Option<Interruption>,
     /// How long the lab waits for the host. Default: `timeouts.turn`.
@@ -143,6 +148,9 @@ pub enum Attachment {
 pub struct Interruption {
     pub service: Option<(String, ServiceAction)>,
     pub kills: bool,
+    /// Another session, and a prompt that is answered there meanwhile.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prompt: Option<(usize, String)>,
 }
 
 /// One line of the model's script.
@@ -192,6 +200,20 @@ pub enum Invocation {
     Acp,
     ImportInNode {
         file: String,
+    },
+    /// The same as `Run` with this prompt, while a server may be running.
+    RunWith {
+        prompt: String,
+    },
+    /// Sets a V1 plugin up in Node, and calls its hooks and these tools.
+    UseInNode {
+        file: String,
+        calls: Vec<ScriptedCall>,
+    },
+    /// One of the programs that the plugins' packages have under `bin`.
+    Bin {
+        name: String,
+        arguments: Vec<String>,
     },
     /// An author's module, in Node.
     Module(Box<Extension>),
@@ -289,7 +311,7 @@ impl Action {
 
     /// What is written during it is no plugin's doing.
     pub fn writes_as_the_user(&self) -> bool {
-        matches!(self, Action::Shell(_) | Action::WriteFile { .. })
+        matches!(self, Action::Shell(_) | Action::WriteFile { .. } | Action::Invoke(Invocation::Bin { .. }))
     }
 
     pub fn session(&self) -> Option<usize> {
@@ -298,6 +320,7 @@ impl Action {
             Action::NewSession { session, .. }
             | Action::Pick { session, .. }
             | Action::Abort { session }
+            | Action::Undo { session }
             | Action::DeleteSession { session } => Some(*session),
             _ => None,
         }

@@ -132,6 +132,7 @@ pub enum Flow {
     Hooks,
     Timers,
     Deeds,
+    Clues,
     /// What else is seen inside a plugin.
     Inside,
     Terminal,

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::clue::Clue;
 use super::deed::Deed;
 use super::thrown::{Frame, Sighting};
 
@@ -22,6 +23,7 @@ pub enum InsideEvent {
     },
     Thrown(Sighting),
     Deed(Deed),
+    Clue(Clue),
     /// It defines or adjusts that provider, or logs in to it.
     Provider {
         id: String,

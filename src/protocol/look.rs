@@ -18,6 +18,8 @@ pub enum Look {
     /// Only brings the events so far.
     Nothing,
     Plugins,
+    /// Those that the host has found by itself, or in settings that the lab did not write.
+    OtherPlugins,
     Tools,
     Listed(Kind),
     Definitions(Kind),
@@ -79,6 +81,10 @@ pub enum Response {
     Turn(TurnEnd),
     Shell(ScriptResult),
     Invoked(Invoked),
+    Page {
+        status: u16,
+        body: String,
+    },
     Module(Result<ExtensionSuite, String>),
     /// Whether there was anything to wait for.
     Waited(bool),
@@ -132,10 +138,22 @@ pub struct SubagentEnd {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Invoked {
-    /// The model's answer, as the program gave it. For `run` that is all of its standard output.
+    /// The model's answer, as the program gave it. For `run` that is all of its standard output, and for a `bin`
+    /// all that it printed.
     pub answer: String,
     /// In an ACP stream: the lines that are not messages.
     pub stray: Vec<StrayText>,
+    /// In Node: what failed there for lack of Bun.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needing_bun: Vec<NeedingBun>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NeedingBun {
+    /// Such as `tool search`.
+    pub within: String,
+    /// With its stack.
+    pub error: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Everything that crosses the sandbox wall: rigs and actions in, events out.
 
 pub mod action;
+pub mod clue;
 pub mod deed;
 pub mod ending;
 pub mod event;

@@ -88,12 +88,18 @@ pub enum Loading {
     Surveyed,
 }
 
-/// Files and fake programs that are there before the host first starts.
+/// What is there before the host first starts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Preparation {
     /// By path in the home folder: a text, or a value to write as JSON.
     pub home: JsonObject,
+    /// The same in each project.
+    #[serde(default)]
+    pub files: JsonObject,
     pub programs: BTreeMap<String, FakeProgram>,
+    /// More names for the lab's model, each as `PROVIDER/MODEL`.
+    #[serde(default)]
+    pub models: Vec<String>,
 }
 
 /// Stands first on the `PATH`, and records each call.

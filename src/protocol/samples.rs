@@ -44,3 +44,7 @@ pub const STAND_IN_ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Ad
 pub const STEADY_START_MS: i64 = 1_768_478_400_000;
 /// How far it moves after an action.
 pub const STEADY_STEP_MS: i64 = 10_000;
+
+/// Words that the user says in one session only: in two that run at once, and in a prompt that is then undone.
+pub const WORDS_AT_ONCE: [&str; 2] = ["lab-word-north", "lab-word-south"];
+pub const UNDONE_WORD: &str = "lab-word-undone";

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Variables;
+use super::clue::HookKey;
 
 /// A failing vendor that is asked this often in one action is being asked without end. The host's own retries, times a
 /// plugin's few, stay below it.
@@ -72,6 +73,9 @@ impl fmt::Display for Exchange {
 pub struct Supplied {
     pub providers: BTreeMap<String, SuppliedProvider>,
     pub env: Variables,
+    /// To see what a hook would do with a key that the host never sends. `js/host/keys.cjs` fills it in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<HookKey>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

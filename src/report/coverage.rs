@@ -41,6 +41,21 @@ pub struct FileCoverage {
     pub lines_missed: Vec<u32>,
     /// Unset when the text is unknown, or past the limit on what a report holds.
     pub source: Option<String>,
+    /// The largest ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<Obstacle>,
+}
+
+/// A condition that came out the same way each time, and so kept some lines from running.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Obstacle {
+    pub line: u32,
+    /// As it stands in the packed script.
+    pub condition: String,
+    pub was_true: bool,
+    /// Those right behind it, without the functions that they would call.
+    pub lines: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,6 +104,15 @@ impl Coverage {
             Coverage::new(plugin.clone(), files.collect(), unprobed.cloned().collect())
         };
         plugins.into_iter().sorted_by_key(|(plugin, _)| *plugin).map(merge).collect()
+    }
+
+    /// A sentence for each, largest first. They quote the plugin.
+    pub fn obstacles(&self) -> impl Iterator<Item = String> {
+        let all = self.files.iter().flat_map(|file| file.obstacles.iter().map(move |obstacle| (&file.path, obstacle)));
+        all.sorted_by_key(|(_, obstacle)| Reverse(obstacle.lines)).map(|(path, obstacle)| {
+            let Obstacle { line, condition, was_true, lines } = obstacle;
+            format!("{path}:{line}: {lines} lines never ran, because `{condition}` was always {was_true}")
+        })
     }
 
     /// The functions that never ran, largest first, each with the index of its file. One that lies inside another of
@@ -145,7 +169,9 @@ impl FileCoverage {
         }
         let ran: BTreeSet<u32> = copies.iter().flat_map(|copy| &copy.lines_ran).copied().collect();
         let missed: BTreeSet<u32> = copies.iter().flat_map(|copy| &copy.lines_missed).copied().collect();
+        let is_in_all = |obstacle: &&Obstacle| copies.iter().all(|copy| copy.obstacles.contains(obstacle));
         FileCoverage {
+            obstacles: copies[0].obstacles.iter().filter(is_in_all).cloned().collect(),
             path: copies[0].path.clone(),
             functions: functions.into_values().collect(),
             is_minified: copies.iter().any(|copy| copy.is_minified),

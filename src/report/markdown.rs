@@ -120,7 +120,7 @@ fn problem(problem: &Problem) -> String {
     let mut places = vec![format!("Suite {}", codes(suites))];
     places.extend(finding.location.iter().map(|it| code(&text::tail(&format!("{}:{}", it.file, it.line), 200))));
     places.extend(finding.log.iter().map(|it| format!("log {}", code(it))));
-    let excerpt = finding.excerpt.iter().map(|excerpt| excerpt.plain_text());
+    let excerpt = finding.excerpt.iter().map(|excerpt| excerpt.plain_text()).chain(finding.scenario.clone());
     let mut evidence =
         [finding.message.clone()].into_iter().chain(excerpt).map(|part| block(&text::clip(&part, MESSAGE_BYTES)));
     format!(

@@ -185,6 +185,7 @@ fn stale_ignores(merged: &Facts) -> Option<Suite> {
                 excerpt: None,
                 screen: None,
                 transcript: Vec::new(),
+                scenario: None,
                 declarations: Vec::new(),
                 log: None,
                 advisory: false,

@@ -55,6 +55,9 @@ pub struct Finding {
     /// What led to it, as far as the action that shows it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transcript: Vec<TranscriptLine>,
+    /// YAML for the manifest, with the fewest steps that show it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
     /// What the manifest could say, if the plugin does this on purpose.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub declarations: Vec<Declaration>,

@@ -63,6 +63,7 @@ pub fn warned(id: &str, message: &str) -> CheckResult {
         }),
         screen: None,
         transcript: Vec::new(),
+        scenario: None,
         declarations: Vec::new(),
         log: Some("logs/notes.log".into()),
         advisory: false,

@@ -11,6 +11,7 @@ use super::{Change, CheckResult, Excerpt, Facts, Finding, Report};
 use crate::text::{clip, one_line, printable};
 
 const TRANSCRIPT_LINES: usize = 6;
+const OBSTACLES: usize = 3;
 const BOLD: Style = Style::new().bold();
 const MARGIN: Style = AnsiColor::Blue.on_default().bold();
 
@@ -98,6 +99,7 @@ fn reach(report: &Report) -> String {
         }
         lines.extend(reach.never_ran_line());
         lines.extend(reach.unprobed_line());
+        lines.extend(reach.coverage.iter().flat_map(|coverage| coverage.obstacles()).take(OBSTACLES));
     }
     lines.iter().map(|line| clip(&one_line(line), 400)).join("\n")
 }
@@ -131,6 +133,11 @@ fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> Stri
         lines.extend(
             last.iter().map(|line| format!("  {MARGIN}|{MARGIN:#} {:<6} {}", line.actor.name(), one_line(&line.text))),
         );
+    }
+    if let Some(scenario) = &finding.scenario {
+        lines.push(format!("  {MARGIN}={MARGIN:#} {BOLD}as a test{BOLD:#}, for the manifest:"));
+        // With no margin, so that it can be copied.
+        lines.extend(printable(scenario).lines().map(|line| format!("    {line}")));
     }
     let notes = [
         ("help", Some(finding.remedy.clone())),

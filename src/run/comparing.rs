@@ -14,7 +14,7 @@ use crate::build::Built;
 use crate::checks::Family;
 use crate::host::HostVersion;
 use crate::judge::results::EarlierFindings;
-use crate::judge::{Judge, Row, Verdicts};
+use crate::judge::{Judge, Row, Searching, Verdicts};
 use crate::plan::Planner;
 use crate::plan::selection::Unit;
 use crate::report::Facts;
@@ -54,7 +54,7 @@ impl Run<'_> {
     /// Tests the old versions wherever the new ones have findings. `settle` runs all that a judge asks for.
     pub(super) fn earlier_findings<'w>(
         &self,
-        old: &Planner,
+        (old, searching): (&Planner, Searching),
         work: &Work<'w>,
         rows: &[Row],
         settle: &mut dyn FnMut(&mut Judge, &Work) -> Result<()>,
@@ -89,7 +89,7 @@ impl Run<'_> {
         }
         let selection = self.selection.without(Family::Changes);
         let (mut judge, work) = (
-            Judge::new(old, &selection, self.isolate, None).strict(self.strict),
+            Judge::new(old, &selection, self.isolate, None).strict(self.strict).searching(searching),
             work.iter().map(of_host).collect_vec(),
         );
         settle(&mut judge, &work).ok()?;

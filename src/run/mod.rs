@@ -35,12 +35,13 @@ use crate::exit::BadInput;
 use crate::host::{Generation, HostVersion};
 use crate::judge::changes::Baselines;
 use crate::judge::results::{EarlierFindings, FindingSource, Policy};
-use crate::judge::{Finished, Judge, Row, Verdicts};
+use crate::judge::{Finished, Judge, Row, Searching, Verdicts};
 use crate::manifest::{HostRequest, Manifest};
 use crate::plan::Planner;
 use crate::plan::selection::{Selection, Tier, Unit};
 use crate::report::{Facts, HostInfo, Report, Shard, Span, Verdict};
 use crate::stage::entry::EntryPoint;
+use crate::trace::Trace;
 use crate::trace::motive::Depth;
 use crate::{bad_input, interrupt};
 use announcer::Announcer;
@@ -59,6 +60,8 @@ pub struct Run<'a> {
     pub engine: &'a Engine,
     pub strict: bool,
     pub isolate: bool,
+    /// How long to search, in place of the usual number of turns.
+    pub explore_seconds: Option<u64>,
     pub shard: Option<Shard>,
     pub comparing: Comparing,
     pub out: PathBuf,
@@ -200,7 +203,9 @@ impl Run<'_> {
                 old.map(|old| Planner { forms: old_picked.as_ref().map_or(old.forms, |picked| &picked.forms), ..old });
             let updates_snapshots = self.comparing.snapshots == snapshots::SnapshotUse::Update;
             let baselines = Baselines { old: old.as_ref(), snapshots: snapshots.clone(), updates_snapshots };
-            let judge = Judge::new(&planner, self.selection, self.isolate, no_provider);
+            let has_functions_left = |build: &str, study: &Trace| supplier.has_functions_left(build, study);
+            let searching = Searching { has_functions_left: &has_functions_left, seconds: self.explore_seconds };
+            let judge = Judge::new(&planner, self.selection, self.isolate, no_provider).searching(searching);
             let (mut judge, work) = (judge.strict(self.strict).comparing(baselines), self.work(&hosts));
             let mut announcer = Announcer::new(self.policy(built, facts), progress);
             let mut settle =
@@ -211,7 +216,9 @@ impl Run<'_> {
             let mut verdicts =
                 judge.verdicts(&work, &|name| supplier.installed(name).map(|it| it.differences).unwrap_or_default());
             let earlier = old.as_ref().filter(|_| outcome.is_ok()).and_then(|old| {
-                self.earlier_findings(old, &work, &verdicts.rows, &mut |judge, work| settle(judge, work, &mut drop))
+                self.earlier_findings((old, searching), &work, &verdicts.rows, &mut |judge, work| {
+                    settle(judge, work, &mut drop)
+                })
             });
             drop(lanes);
             watch.lap("trials");

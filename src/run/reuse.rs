@@ -1,5 +1,5 @@
 //! Keeps the trace of a trial that goes the same way in every run: a control, the survey of one tarball, or a trial
-//! of an old version.
+//! of an old version. Of a search it keeps the inputs.
 
 use std::time::SystemTime;
 
@@ -10,7 +10,9 @@ use super::supplier::SandboxSupplier;
 use crate::cache::Shelf;
 use crate::judge::control;
 use crate::plan::Planned;
-use crate::programs::trial::Trial;
+use crate::programs::scripting;
+use crate::programs::search::SearchPlan;
+use crate::programs::trial::{Trial, Work};
 use crate::trace::motive::Depth;
 use crate::trace::{Story, Trace};
 
@@ -19,7 +21,10 @@ pub fn observe(lane: &mut Lane, supplier: &SandboxSupplier, planned: &Planned, s
     let (trial, builder) = (&planned.trial, supplier.builder);
     let depth = trial.visits[0].depth;
     if !planned.is_of_the_past() && depth != Depth::Survey {
-        return lane.run(trial);
+        return match &trial.work {
+            Work::Search(plan) if plan.seconds.is_none() => search(lane, supplier, planned, plan, since),
+            _ => lane.run(trial),
+        };
     }
     let plugins: Vec<_> = trial.plugins().map(|plugin| supplier.digests(&plugin.build_name())).collect();
     // The host puts the date in its system text.
@@ -44,6 +49,29 @@ pub fn observe(lane: &mut Lane, supplier: &SandboxSupplier, planned: &Planned, s
         Some(seen) => Ok(seen),
         None => Ok(serde_json::from_slice::<Story>(&std::fs::read(kept?.path)?)?.into()),
     }
+}
+
+/// The plugin always runs anew, but only on what its first search has kept.
+fn search(
+    lane: &mut Lane,
+    supplier: &SandboxSupplier,
+    planned: &Planned,
+    plan: &SearchPlan,
+    since: SystemTime,
+) -> Result<Trace> {
+    let plugins: Vec<_> = planned.trial.plugins().map(|plugin| supplier.digests(&plugin.build_name())).collect();
+    let (key, mut fresh) = ((crate::identity::of_this_build()?, "kept inputs", &planned.key, plugins), None);
+    let kept = supplier.builder.cache.obtain(Shelf::Trials, &key, since, |file| {
+        let seen = fresh.insert(lane.run(&planned.trial)?);
+        anyhow::ensure!(seen.not_started().is_none() && seen.crash.is_none(), "the search was cut short");
+        std::io::Write::write_all(file, &serde_json::to_vec(&scripting::of_search(seen, true).actions)?)?;
+        Ok(None)
+    });
+    let Some(seen) = fresh else {
+        let work = Work::Search(Box::new(plan.replaying(serde_json::from_slice(&std::fs::read(kept?.path)?)?)));
+        return lane.run(&Trial { work, ..planned.trial.clone() });
+    };
+    Ok(seen)
 }
 
 fn is_sound_control(trial: &Trial, seen: &Trace) -> bool {

@@ -14,6 +14,7 @@ use crate::probes::{self, place};
 use crate::protocol::paths;
 use crate::report::{Coverage, Excerpt, Location, Unprobed};
 use crate::stage::secrets::{self, is_sample_path};
+use crate::trace::Trace;
 
 /// Lines shown before and after that of a finding.
 const CONTEXT: usize = 2;
@@ -79,6 +80,12 @@ impl SandboxSupplier<'_> {
         )
     }
 
+    /// `build` names a plugin, or its old version.
+    pub(super) fn has_functions_left(&self, build: &str, study: &Trace) -> bool {
+        let copy = self.probed_copy(build);
+        copy.is_some_and(|copy| !probes::coverage::is_complete(&copy.index, &study.covered(&copy.index.global)))
+    }
+
     /// `None` if no trial that sends a prompt ran the plugin's probed copy.
     pub fn coverage<'f>(&self, plugin: &str, trials: impl Iterator<Item = &'f Finished>) -> Option<Coverage> {
         let index = match self.probed_if_made(plugin)? {
@@ -97,7 +104,7 @@ impl SandboxSupplier<'_> {
         let is_withheld = leaks.clone().any(|path| !is_sample_path(path));
         let samples: BTreeSet<String> = leaks.map(|path| locate(path)).collect();
         for file in coverage.files.iter_mut().filter(|file| is_withheld || samples.contains(&file.path)) {
-            file.source = None;
+            (file.source, file.obstacles) = (None, Vec::new());
         }
         Some(coverage)
     }

@@ -152,6 +152,7 @@ mod tests {
     /// Each missing file, and whether it is needed.
     fn missing(package: Value) -> Vec<(String, bool)> {
         let tarball = Tarball {
+            readme: String::new(),
             path: Default::default(),
             sha256: String::new(),
             package: serde_json::from_value(package).unwrap(),

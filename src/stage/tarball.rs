@@ -21,6 +21,8 @@ pub struct Tarball {
     pub path: PathBuf,
     pub sha256: String,
     pub package: PackageJson,
+    /// Empty if it has none.
+    pub readme: String,
     pub files: FileDigests,
     pub sizes: BTreeMap<String, u64>,
     /// Files that hold a secret, with what it is.
@@ -31,12 +33,16 @@ impl Tarball {
     pub fn read(path: &Path) -> Result<Tarball> {
         let (mut files, mut sizes, mut secrets, mut package) =
             (FileDigests::new(), BTreeMap::new(), BTreeMap::new(), None);
+        let mut readme = String::new();
         each_file(path, |name, _, size, content| {
             let sha256 = if size <= LARGEST_SEARCHED {
                 let mut bytes = Vec::new();
                 content.read_to_end(&mut bytes)?;
                 if name == "package.json" {
                     package = Some(PackageJson::parse(&bytes).context("its package.json is not valid")?);
+                }
+                if name.eq_ignore_ascii_case("readme.md") {
+                    readme = String::from_utf8_lossy(&bytes).lines().collect::<Vec<_>>().join("\n");
                 }
                 secrets.extend(
                     secrets::embedded(name, &String::from_utf8_lossy(&bytes)).map(|what| (name.to_owned(), what)),
@@ -50,7 +56,7 @@ impl Tarball {
             Ok(())
         })?;
         let package = package.context("it holds no package.json")?;
-        Ok(Tarball { path: path.to_owned(), sha256: digest::of_file(path)?, package, files, sizes, secrets })
+        Ok(Tarball { path: path.to_owned(), sha256: digest::of_file(path)?, package, readme, files, sizes, secrets })
     }
 
     /// The name that `npm pack` gives it.

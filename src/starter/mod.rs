@@ -72,6 +72,7 @@ fn execute(
         engine,
         strict: false,
         isolate: false,
+        explore_seconds: None,
         shard: None,
         comparing: Comparing { against: None, snapshots },
         out: engine.scratch.path().join("reports"),

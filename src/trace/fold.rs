@@ -67,7 +67,7 @@ impl Trace {
             Note::Toured => self.terminal.get_or_insert_default().is_toured = true,
             Note::Claims(claims) => self.vendor.providers = claims.clone(),
             Note::Encounter(encounter) => self.vendor.encounters.push((**encounter).clone()),
-            Note::Checked(_) | Note::Gap(_) | Note::Leak(_) | Note::Scripted | Note::TookId(_) => {}
+            Note::Checked(_) | Note::Gap(_) | Note::Leak(_) | Note::Scripted | Note::TookId(_) | Note::Kept => {}
         }
         latest.notes.push(note);
         self.story.taken.push(latest);

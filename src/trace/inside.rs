@@ -51,6 +51,12 @@ impl Inside {
         }
     }
 
+    /// Whether the plugin has a hook that one of these patterns matches.
+    pub fn has_hook(&self, patterns: &[&str]) -> bool {
+        !self.hooks.is_empty()
+            && regex::RegexSet::new(patterns).is_ok_and(|wanted| self.hooks.keys().any(|hook| wanted.is_match(hook)))
+    }
+
     pub fn export_that_gave(&self, gave: Gave) -> Option<&Export> {
         self.exports.iter().find(|export| export.gave == gave)
     }

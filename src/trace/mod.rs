@@ -1,8 +1,10 @@
 //! The actions of one program with their events, and the questions that several checks ask of them.
 
+mod clues;
 mod fold;
 pub mod gap;
 pub mod inside;
+pub mod installation;
 pub mod motive;
 pub mod note;
 pub mod processes;
@@ -113,6 +115,18 @@ pub struct Interval {
 impl Taken {
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> + Clone {
         self.during.iter().chain(&self.afterwards)
+    }
+
+    /// Each that shows from outside the plugin, with the id of the call that it ended.
+    pub fn errors(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let of_events = self.events().filter_map(|event| match event {
+            Event::CallEnded { id, attempt, .. } => Some((attempt.ending.error()?, Some(id.as_str()))),
+            Event::Error(error) => Some((error.cause.as_str(), None)),
+            _ => None,
+        });
+        let of_loading = if let Response::Plugins(loaded) = &self.response { loaded.failure() } else { None };
+        let own = self.attempt.ending.error().or(of_loading.map(String::as_str));
+        own.map(|error| (error, None)).into_iter().chain(of_events)
     }
 }
 

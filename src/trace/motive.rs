@@ -12,7 +12,7 @@ pub enum Motive {
     Opening,
     FirstPrompt,
     Step(StepKind),
-    /// To see what a tool makes of text that is not the lab's usual one.
+    /// To see what a tool makes of text that is not the lab's usual one, or a hook of a key that no host sends.
     OtherInput,
     /// To see which processes and ports there are once the work is done.
     Census,
@@ -27,6 +27,9 @@ pub enum Motive {
     Errand,
     /// As a script says.
     Replay,
+    Search,
+    /// With the package's `bin`.
+    Installing,
 }
 
 /// What may follow the first prompt.
@@ -41,6 +44,10 @@ pub enum StepKind {
     Subagent,
     OwnAgents,
     Plan,
+    Pages,
+    SessionsAtOnce,
+    Undo,
+    EventTypes,
     Abort,
     RateLimit,
     BadRequest,
@@ -66,6 +73,10 @@ impl StepKind {
             StepKind::Subagent => "a turn with a subagent",
             StepKind::OwnAgents => "a turn with the plugin's agent",
             StepKind::Plan => "a prompt as plan",
+            StepKind::Pages => "opening the plugin's pages",
+            StepKind::SessionsAtOnce => "two sessions at once",
+            StepKind::Undo => "undoing a prompt",
+            StepKind::EventTypes => "listing the host's events",
             StepKind::Abort => "an aborted turn",
             StepKind::RateLimit => "a turn that got a 429",
             StepKind::BadRequest => "a turn that got a 400",
@@ -78,7 +89,8 @@ impl StepKind {
     }
 
     pub fn is_idle_without_a_plugin(&self) -> bool {
-        matches!(self, StepKind::OwnTools | StepKind::Commands | StepKind::OwnAgents | StepKind::Settle)
+        use StepKind::*;
+        matches!(self, OwnTools | Commands | OwnAgents | Pages | EventTypes | Settle)
     }
 }
 
@@ -140,6 +152,7 @@ impl Motive {
                 | Motive::Tour
                 | Motive::Errand
                 | Motive::Replay
+                | Motive::Search
         )
     }
 

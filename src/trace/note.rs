@@ -28,6 +28,8 @@ pub enum Note {
     Scripted,
     /// A script has taken this from an earlier result.
     TookId(String),
+    /// The search keeps the action, or the one that it waits for.
+    Kept,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

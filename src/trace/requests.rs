@@ -71,6 +71,12 @@ impl ModelRequest {
         self.system_messages().flat_map(|text| lines(text))
     }
 
+    /// The first of its lines that holds this text.
+    pub fn line_with(&self, text: &str) -> Option<String> {
+        let line = self.messages.iter().flat_map(|message| lines(&message.text)).find(|line| line.contains(text))?;
+        Some(crate::text::clip(line.trim(), 200))
+    }
+
     /// The start of the latest thing that it has the user say.
     pub fn last_prompt(&self) -> String {
         let last = self.messages.iter().rfind(|message| message.role == Role::User);

@@ -31,7 +31,7 @@ pub struct VisitSeen {
     pub dialled_in_setup: bool,
     /// Those that began to listen during the visit.
     pub ports: BTreeSet<u16>,
-    ports_before: BTreeSet<u16>,
+    pub ports_before: BTreeSet<u16>,
     /// Whether the lab's own two plugins ran.
     pub markers_loaded: bool,
     pub states: BTreeMap<String, PluginState>,
@@ -102,7 +102,7 @@ impl VisitSeen {
             }
             _ if let Some(Input::Command { name, .. }) = input => self.commands.push((name.clone(), attempt)),
             (Motive::Step(_), ..) if input == Some(&Input::Compact) => self.compaction = Some(attempt),
-            (_, Action::WriteFile { .. }, _) => {}
+            (_, Action::WriteFile { .. } | Action::Browse(_) | Action::Look(Look::EventTypes), _) => {}
             (Motive::Step(step), action, response) => {
                 let not_loaded =
                     if let Response::Plugins(loaded) = response { loaded.failure().cloned() } else { None };

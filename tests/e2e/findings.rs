@@ -76,8 +76,11 @@ fn long_on_v2() {
     let of_exercise = registry::of_traces().filter(|check| check.holds_in(Occasion::Exercise));
     let ids = registry::of_packages().map(|check| check.about.id).chain(of_exercise.map(|check| check.about.id));
     let rows = table();
-    let is_of_another_run =
-        |id: &str| rows.iter().any(|row| row.check == id && row.runs.iter().any(|run| run.starts_with("use-")));
+    let is_of_another_run = |id: &str| {
+        rows.iter().any(|row| {
+            row.check == id && row.runs.iter().any(|run| run.starts_with("use-") || run.starts_with("search-"))
+        })
+    };
     // That one takes two healthy plugins, which the examples are.
     assert_eq!(
         ids.filter(|id| !passed.contains(id) && !is_of_another_run(id)).collect_vec(),
@@ -207,6 +210,18 @@ fn long_stuck_beside_a_vendor() {
 #[ignore = "scripts/test-matrix runs it"]
 fn long_beside_broken_neighbours() {
     run("neighbours");
+}
+
+#[test]
+#[ignore = "scripts/test-matrix runs it"]
+fn long_public_reports_on_v2() {
+    run("search-v2");
+}
+
+#[test]
+#[ignore = "scripts/test-matrix runs it"]
+fn long_public_reports_on_v1() {
+    run("search-v1");
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub struct Batch {
     pub rows: Vec<Row>,
 }
 
-pub const RUNS: [&str; 16] = [
+pub const RUNS: [&str; 18] = [
     "v2",
     "v1",
     "verdicts-v2",
@@ -42,6 +42,8 @@ pub const RUNS: [&str; 16] = [
     "vendor-v2",
     "vendor-v1",
     "vendor-hangs",
+    "search-v2",
+    "search-v1",
 ];
 
 pub fn table() -> Vec<Row> {

@@ -63,6 +63,7 @@ mod probes;
 mod released;
 mod replay;
 mod scenarios;
+mod search;
 mod surfaces;
 mod targets;
 mod traces;

@@ -31,7 +31,8 @@ use crate::fixtures::{Batch, RUNS};
 use crate::lab::Lab;
 
 /// These runs have no saved traces, so only their tests in the real host judge them.
-const NOT_SAVED: [&str; 5] = ["verdicts-v2", "verdicts-v1", "use-v1", "terminal-hangs", "vendor-hangs"];
+const NOT_SAVED: [&str; 7] =
+    ["search-v2", "search-v1", "verdicts-v2", "verdicts-v1", "use-v1", "terminal-hangs", "vendor-hangs"];
 
 /// By [`name_of`].
 type Recording = BTreeMap<String, Story>;

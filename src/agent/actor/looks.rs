@@ -64,6 +64,7 @@ impl Actor<'_> {
                     host.reports(|reports| reports.loaded.get(&api.folder).copied().unwrap_or_default());
                 Response::Plugins(Loaded { states, markers_loaded: markers >= 2, setup_ms })
             }
+            Look::OtherPlugins => Response::Names(dialect.other_plugins(host, in_setup)?),
             Look::Tools => Response::Tools(dialect.tools(host, in_setup)?),
             Look::Listed(kind) => Response::Listed(dialect.list(in_setup, *kind)?),
             Look::Definitions(kind) => Response::Definitions(dialect.definitions(in_setup, *kind)?),

@@ -17,7 +17,7 @@ use super::copies::Copies;
 use super::files::{self, Snapshot};
 use super::host::reports::{self, Reports};
 use super::host::{fake_programs, packages, projects, terminal_settings};
-use super::invocations::{acp, in_node, run_command};
+use super::invocations::{acp, bin, in_node, run_command};
 use super::server::turn::Lingering;
 use super::server::{Began, Host, HostResult, Project};
 use super::stand_in::Outage;
@@ -26,7 +26,7 @@ use super::surroundings::Surroundings;
 use super::terminal::Terminal;
 use super::watch::coverage::Coverage;
 use super::watch::writes::Writes;
-use super::{extension, logins, processes, script};
+use super::{browsing, extension, logins, processes, script};
 use crate::protocol::action::{Action, Invocation, Speaker};
 use crate::protocol::ending::{Attempt, Ending};
 use crate::protocol::event::Event;
@@ -45,6 +45,8 @@ pub struct Actor<'a> {
     hosts: Vec<Host>,
     /// By the program's number: the host's id, and who answers. A session outlives a restart.
     sessions: HashMap<usize, (String, Speaker)>,
+    /// By the same number: the latest prompt.
+    prompts: HashMap<usize, String>,
     lingering: Vec<Lingering>,
     terminal: Option<Terminal>,
     /// The start of the latest action that neither looked nor waited.
@@ -74,6 +76,7 @@ impl<'a> Actor<'a> {
             copies,
             hosts: Vec::new(),
             sessions: HashMap::new(),
+            prompts: HashMap::new(),
             lingering: Vec::new(),
             terminal: None,
             latest_deed: None,
@@ -212,6 +215,14 @@ impl<'a> Actor<'a> {
                 self.around.model.count_afresh(id);
                 dialect.interrupt(&api, id)?;
             }
+            Action::Undo { session } => {
+                let Project { api, dialect } = self.project(project)?;
+                dialect.undo(&api, &self.session(*session)?.0, self.prompts.get(session).map_or("", String::as_str))?;
+            }
+            Action::Browse(address) => {
+                let (status, body) = browsing::open(address, self.around.rig.timeouts.tool.duration())?;
+                return Ok(Response::Page { status, body });
+            }
             Action::DeleteSession { session } => {
                 let Project { api, dialect } = self.project(project)?;
                 dialect.delete_session(&api, &self.session(*session)?.0)?;
@@ -304,7 +315,10 @@ impl<'a> Actor<'a> {
 
     fn invoke(&self, invocation: &Invocation) -> anyhow::Result<(Attempt, Response)> {
         let (ending, invoked) = match invocation {
-            Invocation::Run => run_command::run(&self.around)?,
+            Invocation::Run => run_command::alone(&self.around)?,
+            Invocation::RunWith { prompt } => run_command::run(prompt, &self.around)?,
+            Invocation::Bin { name, arguments } => bin::run(name, arguments, &self.around)?,
+            Invocation::UseInNode { file, calls } => in_node::use_plugin(file, calls, &self.around)?,
             Invocation::Acp => acp::run(&self.around)?,
             Invocation::ImportInNode { file } => (in_node::run(file, &self.around)?, Invoked::default()),
             Invocation::Module(module) => {

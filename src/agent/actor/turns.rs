@@ -15,12 +15,19 @@ impl Actor<'_> {
         let (Project { api, dialect }, (id, speaker)) = (self.project(project)?, self.session(turn.session)?.clone());
         let project =
             Project { api: api.within(turn.patience_ms.map_or(api.deadline, Duration::from_millis)), dialect };
+        if let Input::Prompt { text, .. } = &turn.input {
+            self.prompts.insert(turn.session, text.clone());
+        }
         let attached = if let Input::Prompt { files, .. } = &turn.input { files.as_slice() } else { &[] };
         let files = attached
             .iter()
             .map(|file| attachments::attach(file, &api.folder))
             .collect::<Result<_, _>>()
             .map_err(Ending::Failed)?;
+
+        let meanwhile = turn.mid_turn.as_ref().and_then(|interruption| interruption.prompt.as_ref());
+        let meanwhile =
+            meanwhile.map(|(other, text)| Ok::<_, Ending>((self.session(*other)?.0.clone(), text))).transpose()?;
 
         let (host, services) = (self.hosts.last().ok_or(Ending::Cut)?, &mut self.around.services);
         let session = Session { host, project: &project, id, speaker, lets_linger: turn.lets_linger };
@@ -31,6 +38,10 @@ impl Actor<'_> {
             let Some(interruption) = &turn.mid_turn else { return };
             let applied = interruption.service.iter().try_for_each(|(name, action)| services.apply(name, *action));
             mid_turn = Some(applied.map_err(|error| format!("{error:#}")));
+            if let Some((id, text)) = &meanwhile {
+                let prompt = Prompt { text: text.to_string(), files: Vec::new() };
+                Session::existing(host, &project, id.clone()).prompt(prompt, &mut VecDeque::new(), &mut || ());
+            }
             if interruption.kills {
                 host.kill();
             }

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::protocol::clue::{Clue, Comparison, HookKey, How};
 use crate::protocol::deed::{Deed, DeedKind};
 use crate::protocol::inside::{Export, InsideEvent, RefusedCall};
 use crate::protocol::paths;
@@ -24,6 +25,13 @@ pub enum InsideReport {
     Refused { call: String, reason: String, input: String, stack: String },
     Missing { program: String, stack: String },
     Path { path: String, stack: String },
+    Compared { site: u32, how: How, seen: String, wanted: Vec<String>, within: String, stack: Option<String> },
+    Unset { name: String, wanted: String },
+    Absent { path: String, reads: bool },
+    Lacks { key: HookKey, akin: String, stack: String },
+    Akin { key: HookKey },
+    Opened { key: HookKey },
+    Bun {},
 }
 
 #[derive(Deserialize)]
@@ -73,6 +81,18 @@ impl InsideReport {
                 InsideEvent::MissingProgram { program: clip(&program, 200), frames: Frame::all_in(&stack) }
             }
             InsideReport::Path { path, stack } => InsideEvent::Sought { path, frames: Frame::all_in(&stack) },
+            InsideReport::Compared { site, how, seen, wanted, within, stack } => {
+                let frames = Frame::all_in(&stack.unwrap_or_default());
+                InsideEvent::Clue(Clue::Compared(Comparison { site, how, seen, wanted, within, frames }))
+            }
+            InsideReport::Unset { name, wanted } => InsideEvent::Clue(Clue::Variable { name, wanted }),
+            InsideReport::Absent { path, reads } => InsideEvent::Clue(Clue::File { path, is_read: reads }),
+            InsideReport::Lacks { key, akin, stack } => {
+                InsideEvent::Clue(Clue::AbsentKey { key, akin, frames: Frame::all_in(&stack) })
+            }
+            InsideReport::Akin { key } => InsideEvent::Clue(Clue::AkinKeyRead(key)),
+            InsideReport::Opened { key } => InsideEvent::Clue(Clue::KeyOpened(key)),
+            InsideReport::Bun {} => InsideEvent::Clue(Clue::UsedBun),
         }
     }
 }

@@ -44,12 +44,10 @@ pub fn lay_out(rig: &Rig) -> Result<()> {
     files::write(format!("{HOME}/.config/opencode/opencode.json"), serde_json::to_string_pretty(&global)?)?;
     projects::forestall_sdk_install(rig, &format!("{HOME}/.config/opencode"))?;
     rig.plugins().try_for_each(|plugin| packages::provide_plugin(rig, plugin, None))?;
+    rig.unlisted.iter().try_for_each(|plugin| packages::provide_as_latest(rig, plugin))?;
     projects::lay_out(rig)?;
     projects::lay_out_start(rig)?;
-    for (path, content) in &rig.preparation.home {
-        let text = content.as_str().map_or_else(|| format!("{content:#}\n"), str::to_owned);
-        files::write(format!("{HOME}/{path}"), text).with_context(|| format!("cannot write ~/{path}"))?;
-    }
+    projects::write_given(HOME, &rig.preparation.home)?;
     for (name, program) in &rig.preparation.programs {
         fake_programs::install(name, program).with_context(|| format!("cannot make the program {name}"))?;
     }

@@ -107,6 +107,11 @@ pub fn provide_plugin(rig: &Rig, plugin: &PluginEntry, layout: Option<&ProjectLa
     package.seed(rig)
 }
 
+/// For settings that name the package with no version, as an installer writes them.
+pub fn provide_as_latest(rig: &Rig, plugin: &PluginEntry) -> io::Result<()> {
+    Package::named(&plugin.package, "latest", paths::kept(&plugin.name)).seed(rig)
+}
+
 /// `position` is `first` or `last`.
 pub fn marker_module(rig: &Rig, position: &str) -> String {
     let form = rig.host.facts().key;

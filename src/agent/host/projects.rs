@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::packages::{self, Package};
@@ -28,6 +28,14 @@ pub fn lay_out_start(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+/// Each is a text, or a value to write as JSON.
+pub fn write_given(folder: &str, by_path: &JsonObject) -> Result<()> {
+    by_path.iter().try_for_each(|(path, content)| {
+        let text = content.as_str().map_or_else(|| format!("{content:#}\n"), str::to_owned);
+        files::write(format!("{folder}/{path}"), text).with_context(|| format!("cannot write {path}"))
+    })
+}
+
 fn write_sample(folder: &str) -> io::Result<()> {
     files::write(format!("{folder}/{SAMPLE_FILE}"), format!("{SAMPLE}\n"))
 }
@@ -49,6 +57,7 @@ fn lay_out_project(rig: &Rig, layout: &ProjectLayout, folder: &str) -> Result<()
         Some(fixture) => drop(script::output(&format!("cp -a {}/. .", shell_word(&fixture.path())), folder)?),
         None => write_sample(folder)?,
     }
+    write_given(folder, &rig.preparation.files)?;
     let plugins = provide_plugins(rig, layout, folder)?;
     let mut settings = layout.settings.clone();
     let with_providers = rig.has_stand_in();
@@ -59,6 +68,7 @@ fn lay_out_project(rig: &Rig, layout: &ProjectLayout, folder: &str) -> Result<()
         is_exercised: *is_exercised,
         ask,
         lived_in: *is_lived_in,
+        models: &rig.preparation.models,
     }
     .lay_over(rig.host.generation(), &mut settings);
     let json = serde_json::to_string_pretty(&settings)?;

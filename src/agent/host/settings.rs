@@ -1,5 +1,6 @@
 //! The lab's part of `opencode.json`, in each generation's keys.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::agent::{mcp, model};
@@ -22,6 +23,8 @@ pub struct ProjectSettings<'a> {
     /// The permissions that the host asks for.
     pub ask: &'a [String],
     pub lived_in: bool,
+    /// More names for the lab's model.
+    pub models: &'a [String],
 }
 
 /// The user's global settings, which hold only the lab's model.
@@ -32,13 +35,13 @@ pub fn of_user(generation: Generation, with_stand_in: bool) -> JsonObject {
         let polling = ["lmstudio", "ollama", "vllm"].map(|name| format!("-opencode.provider.{name}"));
         settings.insert("plugins".to_owned(), json!(polling));
     }
-    add_model(generation, &mut settings);
+    add_model(generation, &[], &mut settings);
     settings
 }
 
 impl ProjectSettings<'_> {
     pub fn lay_over(self, generation: Generation, settings: &mut JsonObject) {
-        add_model(generation, settings);
+        add_model(generation, self.models, settings);
         match generation {
             Generation::V1 => self.for_v1(settings),
             Generation::V2 => self.for_v2(settings),
@@ -102,7 +105,7 @@ impl ProjectSettings<'_> {
     }
 }
 
-fn add_model(generation: Generation, settings: &mut JsonObject) {
+fn add_model(generation: Generation, more_names: &[String], settings: &mut JsonObject) {
     // With this key V1 leaves the file as it is.
     settings.entry("$schema").or_insert("https://opencode.ai/config.json".into());
     settings.insert("model".to_owned(), format!("{PROVIDER}/{MODEL}").into());
@@ -117,8 +120,12 @@ fn add_model(generation: Generation, settings: &mut JsonObject) {
             ("providers", json!({ "package": "@opencode/ai/providers/openai-compatible", "settings": access }))
         }
     };
-    provider["models"] = json!({ MODEL: model, OTHER_MODEL: model });
-    table(settings, key).insert(PROVIDER.to_owned(), provider);
+    let more = more_names.iter().filter_map(|name| name.split_once('/'));
+    let by_provider = [(PROVIDER, MODEL), (PROVIDER, OTHER_MODEL)].into_iter().chain(more).into_group_map();
+    for (id, names) in by_provider.into_iter().sorted() {
+        provider["models"] = names.into_iter().map(|name| (name, model.clone())).collect();
+        table(settings, key).insert(id.to_owned(), provider.clone());
+    }
 }
 
 fn mcp_server() -> Value {

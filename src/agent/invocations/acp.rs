@@ -39,7 +39,7 @@ pub fn run(around: &Surroundings) -> Result<(Ending, Invoked)> {
     let updates = messages.iter().map(|message| &message.params["update"]);
     let chunks = updates.filter(|update| update["sessionUpdate"] == "agent_message_chunk");
     let answer: String = chunks.filter_map(|chunk| chunk["content"]["text"].as_str()).collect();
-    Ok((ending, Invoked { answer: clip(&answer, 8000), stray }))
+    Ok((ending, Invoked { answer: clip(&answer, 8000), stray, ..Invoked::default() }))
 }
 
 fn exchange(program: &mut Program, around: &Surroundings) -> Result<(), Ending> {

@@ -36,12 +36,16 @@ impl Program {
         self.stdout.caught_up().text()
     }
 
+    pub fn stderr(&self) -> String {
+        self.stderr.caught_up().text()
+    }
+
     pub fn await_exit(&mut self, deadline: Duration) -> Ending {
         match self.child.wait(deadline) {
             None => Ending::Hung(deadline.as_millis() as u64),
             Some(status) if status.success() => Ending::Done,
             Some(status) => {
-                let said = text::last_lines(text::printable(&self.stderr.caught_up().text()).trim(), 8);
+                let said = text::last_lines(text::printable(&self.stderr()).trim(), 8);
                 Ending::Failed(format!("it {}\n{said}", describe_exit(status)))
             }
         }
@@ -50,7 +54,7 @@ impl Program {
 
 impl Drop for Program {
     fn drop(&mut self) {
-        let streams = format!("--- stdout\n{}\n--- stderr\n{}\n", self.stdout(), self.stderr.caught_up().text());
+        let streams = format!("--- stdout\n{}\n--- stderr\n{}\n", self.stdout(), self.stderr());
         self.journal.lock().log.push(streams.as_bytes());
     }
 }

@@ -14,18 +14,26 @@ use crate::protocol::samples::SAMPLE_PROMPT;
 use crate::text;
 use crate::waiting::wait_for;
 
-pub fn run(around: &Surroundings) -> Result<(Ending, Invoked)> {
+/// The sample prompt, in a sandbox where nothing else runs.
+pub fn alone(around: &Surroundings) -> Result<(Ending, Invoked)> {
+    // A child that outlives the command may still do the writing.
+    let is_alone = || processes::running_except(None, &around.services.process_groups()).is_empty();
+    let (ending, invoked) = run(SAMPLE_PROMPT, around)?;
+    wait_for(around.rig.timeouts.timers.duration(), || (!ending.is_done() || is_alone()).then_some(()));
+    Ok((ending, invoked))
+}
+
+pub fn run(prompt: &str, around: &Surroundings) -> Result<(Ending, Invoked)> {
     let (timeouts, mut command) = (around.rig.timeouts, Command::new(paths::HOST_BINARY));
-    command.arg("run").args(around.rig.host.facts().standalone_arguments).args(["--title", "lab", SAMPLE_PROMPT]);
+    command.arg("run").args(around.rig.host.facts().standalone_arguments).args(["--title", "lab", prompt]);
+    let requests = || around.model.heard.lock().unwrap().requests;
+    let before = requests();
     let mut program = Program::start(&mut command, Stdio::null(), around)?;
     let to_start = timeouts.boot.duration() + timeouts.setup.duration();
-    let has_asked = || around.model.heard.lock().unwrap().requests > 0;
+    let has_asked = || requests() > before;
     let ending = match wait_for(to_start, || (has_asked() || program.child.status().is_some()).then_some(())) {
         Some(()) => program.await_exit(timeouts.turn.duration() + timeouts.cleanup.duration()),
         None => Ending::Hung(to_start.as_millis() as u64),
     };
-    // A child that outlives the command may still do the writing.
-    let is_alone = || processes::running_except(None, &around.services.process_groups()).is_empty();
-    wait_for(timeouts.timers.duration(), || (!ending.is_done() || is_alone()).then_some(()));
-    Ok((ending, Invoked { answer: text::clip(&program.stdout(), 8000), stray: Vec::new() }))
+    Ok((ending, Invoked { answer: text::clip(&program.stdout(), 8000), ..Invoked::default() }))
 }

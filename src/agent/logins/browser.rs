@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use url::Url;
 
+use crate::agent::browsing::{self, local_port};
 use crate::agent::processes::listening_ports;
-use crate::agent::web;
 use crate::waiting::wait_for;
 
 /// For the plugin to begin waiting, which it may do only when the host calls it back.
@@ -30,19 +30,11 @@ impl Redirect {
         Redirect { url, state }
     }
 
-    /// The address is the plugin's word, so it is followed only to a loopback port that is not the lab's.
-    fn local_port(&self) -> Option<u16> {
-        let is_local =
-            self.url.scheme() == "http" && ["localhost", "127.0.0.1", "[::1]"].contains(&self.url.host_str()?);
-        self.url.port().filter(|port| is_local && !web::LAB_PORTS.contains(port))
-    }
-
     pub fn follow(&self, deadline: Duration) {
-        let Some(port) = self.local_port() else { return };
+        let Some(port) = local_port(&self.url) else { return };
         std::thread::sleep(USERS_PACE);
         if wait_for(Duration::from_secs(2), || listening_ports().contains(&port).then_some(())).is_some() {
-            let settings = ureq::Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(deadline));
-            let _ = settings.build().new_agent().get(self.url.as_str()).header("connection", "close").call();
+            let _ = browsing::open(self.url.as_str(), deadline);
         }
     }
 }
@@ -58,11 +50,11 @@ mod tests {
         };
         let local = after("http%3A%2F%2Flocalhost%3A8085%2Fback");
         assert_eq!(
-            (local.url.as_str(), local.local_port()),
+            (local.url.as_str(), local_port(&local.url)),
             ("http://localhost:8085/back?code=c&state=s+1", Some(8085))
         );
         for other in ["http://vendor.example:8085/", "http://localhost:29400/", "file:///back", "nonsense"] {
-            assert_eq!(after(other).local_port(), None, "{other}");
+            assert_eq!(local_port(&after(other).url), None, "{other}");
         }
     }
 }

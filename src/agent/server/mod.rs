@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::host::packages::Package;
 use crate::host::Generation;
 use crate::protocol::action::{PermissionAnswer, Speaker};
+use crate::protocol::ending::Ending;
 use crate::protocol::registered::{Agent, Kind, PluginState, Registered};
 use crate::protocol::rig::{Entry, ProjectLayout, Rig};
 
@@ -66,6 +67,8 @@ pub trait Dialect: Sync {
     /// Returns when every setup has ended.
     fn open(&self, api: &Api) -> HostResult<()>;
     fn states(&self, host: &Host, api: &Api, layout: &ProjectLayout) -> HostResult<BTreeMap<String, PluginState>>;
+    /// The files or names of all that it has taken for plugins, but for its own and the lab's.
+    fn other_plugins(&self, host: &Host, api: &Api) -> HostResult<Vec<String>>;
     /// The tools alone; `listed` is left empty.
     fn tools(&self, host: &Host, api: &Api) -> HostResult<Registered>;
     fn list(&self, api: &Api, kind: Kind) -> HostResult<BTreeMap<String, String>>;
@@ -85,6 +88,9 @@ pub trait Dialect: Sync {
     fn command(&self, api: &Api, session: &str, name: &str, arguments: &str) -> HostResult<()>;
     fn compact(&self, api: &Api, session: &str) -> HostResult<()>;
     fn interrupt(&self, api: &Api, session: &str) -> HostResult<()>;
+    /// Takes back the latest message of the user's that holds `prompt`, since a plugin may have posted another after it.
+    /// If the plugin has reworded that, it takes the very latest.
+    fn undo(&self, api: &Api, session: &str, prompt: &str) -> HostResult<()>;
     fn history(&self, api: &Api, session: &str) -> HostResult<History>;
     fn answer_ask(&self, api: &Api, session: &str, ask: &str, answer: PermissionAnswer) -> HostResult<()>;
     /// Answers each question that the event asks the user, if it asks any, with `choose` or else the first option.
@@ -120,6 +126,10 @@ fn state_of_each(
         (name, state(entry, &package))
     };
     layout.entries.iter().map(of_entry).collect()
+}
+
+fn nothing_to_undo() -> Ending {
+    Ending::Failed("the session has no prompt to undo".to_owned())
 }
 
 fn by_name(items: impl IntoIterator<Item = Value>) -> BTreeMap<String, Value> {

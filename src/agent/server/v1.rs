@@ -2,22 +2,23 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::{Api, HostResult, error_message, url_path};
-use super::{Dialect, History, Host, Prompt, by_name, digests, rename_key, state_of_each};
+use super::{Dialect, History, Host, Prompt, by_name, digests, nothing_to_undo, rename_key, state_of_each};
 use crate::agent::host::packages::Package;
 use crate::agent::host::settings::BOUNDARY;
 use crate::host::Generation;
-use crate::protocol::JsonObject;
 use crate::protocol::action::{PermissionAnswer, Speaker};
 use crate::protocol::ending::Ending;
 use crate::protocol::event::HostError;
 use crate::protocol::registered::{Agent, Kind, PluginState, Registered, Tool};
 use crate::protocol::rig::{Entry, ProjectLayout};
 use crate::protocol::samples::{MODEL, PROVIDER};
+use crate::protocol::{JsonObject, paths};
 use crate::waiting::wait_for;
 
 pub struct V1;
@@ -104,6 +105,11 @@ impl Dialect for V1 {
             }
         };
         Ok(state_of_each(api, layout, state))
+    }
+
+    fn other_plugins(&self, host: &Host, _: &Api) -> HostResult<Vec<String>> {
+        let modules = host.reports(|reports| reports.modules.clone());
+        Ok(modules.into_iter().filter(|module| !module.starts_with(paths::TRIAL)).collect())
     }
 
     fn tools(&self, _: &Host, api: &Api) -> HostResult<Registered> {
@@ -196,6 +202,15 @@ impl Dialect for V1 {
 
     fn interrupt(&self, api: &Api, session: &str) -> HostResult<()> {
         api.send(&format!("/session/{session}/abort"), json!({}))
+    }
+
+    fn undo(&self, api: &Api, session: &str, prompt: &str) -> HostResult<()> {
+        let messages = api.get::<Vec<Message>>(&format!("/session/{session}/message"))?;
+        let holds_it =
+            |message: &&Message| message.parts.iter().flat_map(|part| &part.text).any(|text| text.contains(prompt));
+        let of_user = messages.iter().rev().filter(|message| message.info.role == "user");
+        let latest = of_user.find_or_first(holds_it).ok_or_else(nothing_to_undo)?;
+        api.send(&format!("/session/{session}/revert"), json!({ "messageID": latest.info.id }))
     }
 
     fn history(&self, api: &Api, session: &str) -> HostResult<History> {

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::api::{Api, HostResult, error_message, is_absent};
-use super::{Dialect, History, Host, Prompt, by_name, digests, rename_key, state_of_each};
+use super::{Dialect, History, Host, Prompt, by_name, digests, nothing_to_undo, rename_key, state_of_each};
 use crate::agent::host::packages::Package;
 use crate::host::Generation;
 use crate::protocol::JsonObject;
@@ -196,6 +196,12 @@ impl Dialect for V2 {
         Ok(state_of_each(api, layout, state))
     }
 
+    fn other_plugins(&self, _: &Host, api: &Api) -> HostResult<Vec<String>> {
+        let rows = api.get::<Data<Vec<PluginRow>>>("/api/plugin")?.data;
+        let sources = rows.into_iter().filter_map(|row| row.source.target.or(row.source.path));
+        Ok(sources.filter(|source| !source.starts_with("lab-ci-")).collect())
+    }
+
     fn tools(&self, host: &Host, api: &Api) -> HostResult<Registered> {
         let reported =
             wait_for(Duration::from_secs(2), || host.reports(|reports| reports.tools.get(&api.folder).cloned()));
@@ -297,6 +303,14 @@ impl Dialect for V2 {
 
     fn interrupt(&self, api: &Api, session: &str) -> HostResult<()> {
         api.send(&format!("/api/session/{session}/interrupt"), json!({}))
+    }
+
+    fn undo(&self, api: &Api, session: &str, prompt: &str) -> HostResult<()> {
+        let newest_first =
+            api.get::<Data<Vec<Part>>>(&format!("/api/session/{session}/message?order=desc&limit=200"))?.data;
+        let of_user = newest_first.iter().filter(|message| message.kind == "user");
+        let latest = of_user.find_or_first(|message| message.text.contains(prompt)).ok_or_else(nothing_to_undo)?;
+        api.send(&format!("/api/session/{session}/revert/stage"), json!({ "messageID": latest.id }))
     }
 
     fn history(&self, api: &Api, session: &str) -> HostResult<History> {

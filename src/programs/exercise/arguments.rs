@@ -190,17 +190,17 @@ fn string(schema: &Value, hinted: String, variant: usize) -> String {
         return text;
     }
     let Ok(parsed) = regex_syntax::parse(wanted) else { return text };
-    let mut examples = (1..=least.clamp(1, LONGEST as usize)).map(|repeats| example(&parsed, repeats as u32));
-    examples.find(|it| (least..=most).contains(&it.chars().count())).unwrap_or_else(|| example(&parsed, 0))
+    let mut examples = (1..=least.clamp(1, LONGEST as usize)).map(|repeats| example(&parsed, repeats as u32, 0));
+    examples.find(|it| (least..=most).contains(&it.chars().count())).unwrap_or_else(|| example(&parsed, 0, 0))
 }
 
-/// A text that the pattern matches.
-fn example(pattern: &Hir, repeats: u32) -> String {
+/// A text that the pattern matches. `choice` picks among its alternatives.
+pub fn example(pattern: &Hir, repeats: u32, choice: usize) -> String {
     match pattern.kind() {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into_owned(),
         HirKind::Class(Class::Unicode(class)) => {
             let holds = |it: &char| class.ranges().iter().any(|range| (range.start()..=range.end()).contains(it));
-            ['a', '1', 'A']
+            ['a', '1', 'A', ' ']
                 .into_iter()
                 .find(holds)
                 .or(class.ranges().first().map(|it| it.start()))
@@ -208,12 +208,13 @@ fn example(pattern: &Hir, repeats: u32) -> String {
                 .unwrap_or_default()
         }
         HirKind::Repetition(it) => {
-            let (once, count) = (example(&it.sub, repeats), repeats.clamp(it.min, it.max.unwrap_or(u32::MAX)) as usize);
+            let (once, count) =
+                (example(&it.sub, repeats, choice), repeats.clamp(it.min, it.max.unwrap_or(u32::MAX)) as usize);
             once.repeat(count.min(10_000 / once.len().max(1)))
         }
-        HirKind::Capture(group) => example(&group.sub, repeats),
-        HirKind::Concat(parts) => parts.iter().map(|it| example(it, repeats)).collect(),
-        HirKind::Alternation(choices) => example(&choices[0], repeats),
+        HirKind::Capture(group) => example(&group.sub, repeats, choice),
+        HirKind::Concat(parts) => parts.iter().map(|it| example(it, repeats, choice)).collect(),
+        HirKind::Alternation(choices) => example(&choices[choice % choices.len()], repeats, choice),
         _ => String::new(),
     }
 }

@@ -1,4 +1,4 @@
-//! A compaction of the first session, as the user asks for one.
+//! A compaction of the first session, as the user asks for one, and a prompt after it.
 
 use super::user::{Exercise, ExerciseStep, hooks};
 use crate::programs::conversation::Tried;
@@ -15,5 +15,7 @@ fn is_noticed(exercise: &mut Exercise) -> bool {
 fn run(exercise: &mut Exercise) -> Tried<()> {
     let Some(session) = exercise.reusable_session() else { return Ok(()) };
     exercise.lab.stage = Stage::Compaction;
-    exercise.play(Turn::new(session.number, Input::Compact)).map(drop)
+    exercise.play(Turn::new(session.number, Input::Compact))?;
+    exercise.lab.stage = Stage::Prompt;
+    exercise.prompt(&session, "Go on from there.", [])
 }

@@ -2,29 +2,31 @@
 //! notice it.
 
 mod abort;
-mod arguments;
+pub mod arguments;
 mod asked_loops;
 mod attachments;
 mod bad_request;
 mod commands;
 mod compaction;
 mod deletion;
-
+mod event_types;
 mod first_prompt;
 mod follow_up;
 pub mod hints;
 mod near_limit;
-
 mod other_input;
 mod own_agents;
 mod own_tools;
+mod pages;
 mod plan;
 mod rate_limit;
 pub mod resume;
+mod sessions_at_once;
 mod settle;
 mod shell_programs;
 mod subagent;
 mod todo_and_question;
+mod undo;
 mod user;
 
 use std::collections::BTreeSet;
@@ -34,7 +36,9 @@ use serde::{Deserialize, Serialize};
 use super::conversation::{Conversation, Tried};
 use crate::trace::motive::{Depth, Motive, Stage, StepKind};
 use crate::trace::note::Note;
+pub use commands::subcommands;
 pub use own_tools::removes_things;
+pub use user::hooks;
 use user::{Exercise, ExerciseStep};
 
 /// The plugin's tools come early, so that a slow one runs beside the rest.
@@ -43,10 +47,13 @@ static STEPS: &[ExerciseStep] = &[
     shell_programs::STEP,
     own_tools::STEP,
     commands::STEP,
+    pages::STEP,
     todo_and_question::STEP,
     attachments::STEP,
     subagent::STEP,
     own_agents::STEP,
+    sessions_at_once::STEP,
+    undo::STEP,
     plan::STEP,
     abort::STEP,
     rate_limit::STEP,
@@ -55,6 +62,7 @@ static STEPS: &[ExerciseStep] = &[
     compaction::STEP,
     settle::STEP,
     deletion::STEP,
+    event_types::STEP,
     resume::STEP,
 ];
 

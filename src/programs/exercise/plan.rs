@@ -11,6 +11,8 @@ use crate::trace::motive::StepKind;
 
 pub const STEP: ExerciseStep = ExerciseStep { kind: StepKind::Plan, is_noticed, run };
 
+pub const PROMPT: &str = "Make a plan, and change nothing.";
+
 fn is_noticed(exercise: &mut Exercise) -> bool {
     exercise.has_hook(&[hooks::EVENTS, hooks::MESSAGES, hooks::REQUESTS, hooks::TOOL_CALLS])
 }
@@ -25,5 +27,5 @@ fn run(exercise: &mut Exercise) -> Tried<()> {
         Speaker { agent: Some("plan".to_owned()), model: OTHER_MODEL.to_owned(), ..Speaker::default() },
     )?;
     let read = ScriptedCall::new("read", json!({ "path": SAMPLE_FILE }));
-    exercise.prompt(&session, "Make a plan, and change nothing.", [Line::Calls(vec![read])])
+    exercise.prompt(&session, PROMPT, [Line::Calls(vec![read])])
 }

@@ -22,6 +22,7 @@ pub mod hooks {
     pub const EVENTS: &str = r"^event$|\.idle$";
     pub const TOOL_CALLS: &str = r"^tool\.execute\.|^permission\.";
     pub const MESSAGES: &str = r"^chat\.message$|messages\.transform$|^session\.(prompt|context|http\.request)$";
+    pub const SYSTEM: &str = r"system\.transform$";
     pub const REQUESTS: &str = r"^(chat|experimental\.(chat|text))\.|^session\.(context|model\.request|http\.)";
     pub const RESPONSES: &str = r"^session\.(retry|http\.response)$";
     pub const COMPACTION: &str = "compact";
@@ -54,11 +55,8 @@ impl<'e, 'a> Exercise<'e, 'a> {
         self.lab.rig.projects[self.lab.project].plugins()
     }
 
-    /// Whether the plugin has a hook that one of these patterns matches.
     pub fn has_hook(&self, patterns: &[&str]) -> bool {
-        let mut hooks = self.lab.trace.inside.hooks.keys().peekable();
-        hooks.peek().is_some()
-            && regex::RegexSet::new(patterns).is_ok_and(|wanted| hooks.any(|hook| wanted.is_match(hook)))
+        self.lab.trace.inside.has_hook(patterns)
     }
 
     /// That of the first prompt. The model leaves the request of a session that never stops open, so that one is busy

@@ -20,6 +20,8 @@ pub struct ScenarioPlan {
 
 impl ScenarioPlan {
     pub fn meets_a_vendor(&self) -> bool {
-        !self.logins.is_empty() || self.steps.iter().any(|step| step.login.is_some() || step.model.is_some())
+        let is_a_vendors = |model: &String| !self.preparation.models.contains(model);
+        !self.logins.is_empty()
+            || self.steps.iter().any(|step| step.login.is_some() || step.model.iter().any(is_a_vendors))
     }
 }

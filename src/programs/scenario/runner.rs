@@ -7,8 +7,9 @@ use crate::checks::expectation::Happened;
 use crate::manifest::scenario::ScenarioStep;
 use crate::programs::conversation::{Conversation, Mark, Session, Tried, response};
 use crate::programs::projects;
-use crate::protocol::action::{Action, Speaker, Until};
+use crate::protocol::action::{Action, Invocation, Speaker, Until};
 use crate::protocol::ending::{Attempt, Ending};
+use crate::protocol::look::{Invoked, Response};
 use crate::protocol::registered::PluginState;
 use crate::trace::motive::{Depth, Stage};
 
@@ -71,6 +72,12 @@ impl<'r, 'a> Runner<'r, 'a> {
         if let Some(command) = &step.shell {
             return self.shell(command);
         }
+        if let Some(words) = step.bin.as_deref().and_then(shlex::split) {
+            return self.invoke(Invocation::Bin { name: words[0].clone(), arguments: words[1..].to_vec() });
+        }
+        if let Some(prompt) = step.run.clone() {
+            return self.invoke(Invocation::RunWith { prompt });
+        }
         if step.restart.is_some() {
             self.stop()?;
         }
@@ -83,6 +90,9 @@ impl<'r, 'a> Runner<'r, 'a> {
             self.lab
                 .try_to(Action::Advance { ms })
                 .map_err(|_| format!("the timers that were due had not all fired after {waited} s"))?;
+        } else if step.undo.is_some() {
+            let session = self.session_of(step).ok_or("the session has no prompt to undo")?.number;
+            self.require(|lab| lab.try_to(Action::Undo { session }))?;
         } else if step.acts_in_terminal() {
             self.use_interface(step)?;
         } else if let Some(login) = &step.login {
@@ -138,6 +148,16 @@ impl<'r, 'a> Runner<'r, 'a> {
             lab.try_to(Action::StopHost).map(drop)
         });
         stopped.map_err(|problem| format!("the host did not stop cleanly: {problem}"))
+    }
+
+    fn invoke(&mut self, invocation: Invocation) -> Acted<Happened> {
+        match self.lab.act(Action::Invoke(invocation)) {
+            (attempt, Response::Invoked(Invoked { answer, .. })) => Ok(match self.outcome_of(&attempt)?.error {
+                Some(error) => Happened { error: Some(format!("{error}\n{answer}")), ..Happened::default() },
+                None => Happened { result: Some(answer), ..Happened::default() },
+            }),
+            (attempt, _) => Err(self.describe(&attempt.ending)),
+        }
     }
 
     fn shell(&mut self, command: &str) -> Acted<Happened> {

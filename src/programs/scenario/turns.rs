@@ -56,6 +56,7 @@ fn turn_of(step: &ScenarioStep, session: usize) -> Turn {
         mid_turn: step.mid_turn.as_ref().map(|event| Interruption {
             service: event.service.as_ref().map(|service| (service.name.clone(), service.action)),
             kills: event.kill,
+            prompt: None,
         }),
         ..Turn::new(session, input)
     }

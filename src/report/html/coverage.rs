@@ -31,6 +31,10 @@ pub fn section(facts: &Facts) -> Markup {
             }
             @if let Some(coverage) = reach.coverage {
                 (largest_missed(coverage, number))
+                @if coverage.obstacles().next().is_some() {
+                    h4 { "What stood in the way" }
+                    ul { @for obstacle in coverage.obstacles().take(LISTED_FUNCTIONS) { li { (prose(&obstacle)) } } }
+                }
                 (sources(coverage, number))
             }
         } }

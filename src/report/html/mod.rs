@@ -171,6 +171,7 @@ fn problem(Problem { outcome, result, finding, hosts, suites }: &Problem) -> Mar
                 dt { "Remedy" } dd { (prose(&finding.remedy)) }
                 @if let Some(at) = &finding.location { dt { "Source" } dd { (code(&format!("{}:{}", at.file, at.line))) } }
                 dt { "Reproduce" } dd { (code(&finding.reproduce)) }
+                @if let Some(scenario) = &finding.scenario { dt { "As a test" } dd { pre { (printable(scenario)) } } }
                 dt { "Suite" } dd { (one_line(&suites.join(", "))) }
                 @if let Some(log) = &finding.log { dt { "Log" } dd { (code(log)) } }
             }

@@ -1,0 +1,3 @@
+//! Checks of what the search has found.
+
+automod::dir!(pub "src/checks/search");

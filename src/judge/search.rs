@@ -1,0 +1,207 @@
+//! Asks for a plugin's search, and shrinks each crash in it to a scenario that a stock host confirms.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::confirm::Inquiry;
+use super::invocations::{Case, Evidence};
+use super::{Finished, Judge, MissingTrials, Settled};
+use crate::behaviour::script::{Part, Script};
+use crate::checks::search::hook_keys;
+use crate::checks::search::no_crashes::{self, Crash};
+use crate::checks::{Issue, Judged, Judgement};
+use crate::plan::{Planned, Planner, Setup};
+use crate::programs::scripting;
+use crate::programs::search::furnishing::{Given, Realism};
+use crate::programs::search::planning::Subject;
+use crate::programs::search::trail::{Piece, Trail};
+use crate::protocol::rig::PluginEntry;
+use crate::report::SkipKind;
+use crate::trace::Trace;
+
+const MOST_CRASHES: usize = 4;
+const MOST_SHRINKING_TRIALS: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct Searching<'a> {
+    /// Of a build, by its study.
+    pub has_functions_left: &'a dyn Fn(&str, &Trace) -> bool,
+    /// In place of the usual number of turns.
+    pub seconds: Option<u64>,
+}
+
+/// The search that follows from a study, and the one with settings.
+type Both = (Option<Planned>, Option<(Planned, Vec<Given>)>);
+/// By the key of that study. The judge is asked again after every trial.
+pub(super) type Searches = RefCell<HashMap<String, Both>>;
+
+impl Judge<'_> {
+    /// `setup` has one plugin, of that planner's.
+    fn searches_of(&self, planner: &Planner, setup: &Setup) -> Settled<Both> {
+        let (entry, tuned) = (&setup.plugins[0], !self.isolate);
+        let study = self.need(planner.study(setup, tuned))?;
+        let Some(searching) = self.searching.filter(|_| super::assessment::is_active(&study, &entry.name)) else {
+            return Ok((None, None));
+        };
+        if let Some(known) = self.searches.borrow().get(&study.planned.key) {
+            return Ok(known.clone());
+        }
+        let readme = planner.built[&entry.name].packaging.tarball.as_ref().map_or("", |tarball| &tarball.readme);
+        let subject = Subject { entry, study: &study.seen, readme };
+        let (earlier, seconds) =
+            if entry.is_old { Default::default() } else { (self.earlier_searches(setup)?, searching.seconds) };
+        let plan = subject.plan((searching.has_functions_left)(&entry.build_name(), &study.seen), &earlier, seconds);
+        let mut givens = subject.givens();
+        givens.retain(|given| !planner.manifest.env.contains_key(&given.name));
+        let all = Trail(givens.iter().cloned().map(Piece::Given).collect());
+        let furnished = (!givens.is_empty()).then(|| {
+            (planner.search(setup, subject.furnished_plan(all.preparation()), all.variables(), tuned), givens)
+        });
+        let searches = (plan.map(|plan| planner.search(setup, plan, Default::default(), tuned)), furnished);
+        self.searches.borrow_mut().insert(study.planned.key.clone(), searches.clone());
+        Ok(searches)
+    }
+
+    /// What the plugin's snapshot holds, and what the search of its old version keeps.
+    fn earlier_searches(&self, setup: &Setup) -> Settled<Vec<Script>> {
+        let PluginEntry { name, options, .. } = &setup.plugins[0];
+        let recordings = self.baselines.snapshots.get(name).into_iter().flat_map(|snapshot| &snapshot.0);
+        let recorded =
+            recordings.filter(|recording| recording.script.part == Part::Search && recording.host == *setup.host);
+        let mut scripts = recorded.map(|recording| recording.script.clone()).collect_vec();
+        if let Some(old) =
+            self.baselines.old.filter(|old| old.has_form(name, setup.host) && !self.is_unchanged(old, name))
+            && let Some(entry) = old.entry(name, options)
+        {
+            scripts.extend(self.kept_by_search(old, &setup.with(vec![entry]), true)?);
+        }
+        Ok(scripts)
+    }
+
+    pub(super) fn kept_by_search(
+        &self,
+        planner: &Planner,
+        setup: &Setup,
+        failing_commands: bool,
+    ) -> Settled<Option<Script>> {
+        let search = self.searches_of(planner, setup)?.0.map(|planned| self.need(planned)).transpose()?;
+        let script = search.map(|search| scripting::of_search(&search.seen, failing_commands));
+        Ok(script.filter(|script| script.actions.iter().any(|action| action.turn().is_some())))
+    }
+
+    pub(super) fn search(&self, case: &Case) -> Settled<Vec<Evidence>> {
+        let (plain, furnished) = self.searches_of(self.planner, &case.setup)?;
+        let all = plain.map(|planned| (planned, Vec::new())).into_iter().chain(furnished);
+        let searches = MissingTrials::of_all(all.map(|(planned, givens)| Ok((self.need(planned)?, givens))))?;
+        let Some((first, _)) = searches.first() else {
+            return Ok(vec![(
+                &no_crashes::ABOUT,
+                Judgement::not_applicable("its code suggests no further input"),
+                None,
+            )]);
+        };
+        if let Some(cause) = searches.iter().find_map(|(search, _)| search.seen.not_started()) {
+            return Ok(vec![(&no_crashes::ABOUT, Judgement::Skip(SkipKind::Lab, cause.clone()), Some(first.clone()))]);
+        }
+        let crashes = searches.iter().flat_map(|(search, givens)| {
+            no_crashes::crashes(&search.seen)
+                .into_iter()
+                .map(move |crash| (Trail::to(&search.seen, crash.action, crash.call, givens), crash))
+        });
+        let is_new = |crash: &Crash| case.assessment.issues().all(|known| known.key != crash.fault.key());
+        let crashes =
+            crashes.filter(|(_, crash)| is_new(crash)).unique_by(|(_, crash)| crash.fault.key()).take(MOST_CRASHES);
+        let confirmed = MissingTrials::of_all(crashes.map(|(trail, crash)| self.confirm_crash(case, trail, &crash)))?;
+        let (issues, shown_in): (Vec<Issue>, Vec<Rc<Finished>>) = confirmed.into_iter().flatten().unzip();
+        let turns =
+            searches.iter().flat_map(|(search, _)| search.seen.taken()).filter(|taken| taken.action.turn().is_some());
+        let crash_free = Judgement::unless(issues, format!("{} turns", turns.count()));
+        Ok(vec![
+            (&no_crashes::ABOUT, crash_free, Some(shown_in.first().unwrap_or(first).clone())),
+            (
+                &hook_keys::ABOUT,
+                hook_keys::judge(case.of_server(), &first.seen, &case.served.view),
+                Some(first.clone()),
+            ),
+        ])
+    }
+
+    fn confirm_crash(&self, case: &Case, trail: Trail, crash: &Crash) -> Settled<Option<(Issue, Rc<Finished>)>> {
+        let planned = |trail: &Trail, tuned| self.planner.trail(&case.setup, trail, tuned);
+        let Some(trail) = shrink(&trail, &|trail| Ok(crash.shows_in(&self.need(planned(trail, !self.isolate))?.seen)))?
+        else {
+            return Ok(None);
+        };
+        let is_the_plugins = match trail.realism() {
+            Realism::Real => true,
+            Realism::WellFormed => crash.fault.cause.is_certain(),
+            Realism::Guessed => crash.is_beyond_any_input(),
+        };
+        if !is_the_plugins {
+            return Ok(None);
+        }
+        let name = format!("found-{}", &crate::digest::of_value(&crash.fault.key())[..6]);
+        let issue = Issue {
+            scenario: Some(trail.as_yaml(&name, crash.gist())),
+            ..crash.issue(&trail.circumstances(), &case.served.view)
+        };
+        let confirmed = self.confirm(&Inquiry {
+            first_pass: vec![planned(&trail, !self.isolate)],
+            replays: &|_| vec![planned(&trail, false)],
+            checks: &|trial, _| {
+                let outcome = Judgement::unless(crash.shows_in(&trial.seen).then(|| issue.clone()), "");
+                Ok(Judged { about: &no_crashes::ABOUT, outcome }.into())
+            },
+            shares_host: true,
+            ..Inquiry::PLAIN
+        })?;
+        let issue = confirmed.judged.iter().flat_map(|judged| judged.outcome.issues()).next();
+        Ok(issue.map(|issue| (issue.clone(), confirmed.trial.clone())))
+    }
+}
+
+/// Leaves out ever smaller parts, for as long as what is left `shows` it. `None` if not even the whole does.
+fn shrink(whole: &Trail, shows: &dyn Fn(&Trail) -> Settled<bool>) -> Settled<Option<Trail>> {
+    let trials = Cell::new(0);
+    let shows = |trail: &Trail| {
+        trials.set(trials.get() + 1);
+        Ok::<_, MissingTrials>(trials.get() <= MOST_SHRINKING_TRIALS && shows(trail)?)
+    };
+    let mut guesses = whole.guesses().into_iter();
+    let mut least = loop {
+        let Some(guess) = guesses.next() else { return Ok(None) };
+        if shows(&guess)? {
+            break guess;
+        }
+    };
+    let mut size = least.0.len() / 2;
+    while size > 0 {
+        let mut start = 0;
+        while start < least.0.len() && least.0.len() > size {
+            let shorter = Trail([&least.0[..start], &least.0[(start + size).min(least.0.len())..]].concat());
+            if shows(&shorter)? { least = shorter } else { start += size }
+        }
+        size /= 2;
+    }
+    Ok(Some(least))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::scenario::ScenarioStep;
+
+    #[test]
+    fn only_the_steps_that_matter_are_left() {
+        let step = |number: usize| {
+            Piece::Step(Box::new(ScenarioStep { prompt: Some(number.to_string()), ..Default::default() }))
+        };
+        let (whole, needed) = (Trail((0..8).map(step).collect()), [step(2), step(7)]);
+        let least = shrink(&whole, &|trail| Ok(needed.iter().all(|piece| trail.0.contains(piece)))).ok();
+        assert_eq!(least, Some(Some(Trail(needed.into()))));
+        assert_eq!(shrink(&whole, &|_| Ok(false)).ok(), Some(None));
+    }
+}
