@@ -9,7 +9,7 @@ const { IS_STEADY, pluginStack, report } = require("./report.cjs");
 
 /** @typedef {"equals" | "among" | "starts" | "ends" | "contains" | "matches"} How */
 
-const MADE_UP = /lab-sample|mock-\d|labmock|the one word OK/i;
+const MADE_UP = /lab-sample|mock-\d|labmock|the one word OK|^echo$/i;
 /** `src/programs/search/candidate.rs` makes these. */
 const SEARCH_MARK = /lab-sample-\d{5}/;
 const OF_ONE_RUN = /\b[a-z]{3,4}_\w{16}|[\da-f]{12}|call_lab|^\/lab\/work\/(kept|trial)/;

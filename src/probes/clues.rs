@@ -149,7 +149,8 @@ impl Planner<'_> {
         let is_variable = ["env", "process.env", "Bun.env"].contains(&holder)
             && pattern!(r"^[A-Z][A-Z_\d]+$").is_match(name)
             && name != "NODE_ENV";
-        if !is_variable && holder != "Bun" || !self.is_own(property.span) {
+        // `js/host/reset.js` must still find `Bun.sleep` in the text.
+        if !is_variable && (holder != "Bun" || name == "sleep") || !self.is_own(property.span) {
             return false;
         }
         let test = pattern!(r#"^(?:\??\.\w+\(\))*\s*[!=]==?\s*["'](\w+)["']"#)

@@ -17,7 +17,7 @@ impl Taken {
 impl Comparison {
     /// Otherwise the text is an event's type, or looks like one.
     pub fn is_of_an_input(&self) -> bool {
-        pattern!(r"(?i)lab-sample|mock-\d|labmock|the one word OK").is_match(&self.seen)
+        pattern!(r"(?i)lab-sample|mock-\d|labmock|the one word OK|^echo$").is_match(&self.seen)
     }
 }
 

@@ -94,8 +94,8 @@ fn long_state_that_is_lost_warns_and_a_new_major_version_may_break() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn findings_are_new_or_already_there_and_two_bundles_show_the_same_change() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_findings_are_new_or_already_there_and_two_bundles_show_the_same_change() {
     let (lab, plugin) = (Lab::new(), |said: &str, more: &str| {
         let tool = format!(
             "{{ name: 'greet', description: 'Greets.', input: {{ type: 'object' }}, execute: async () => ({{ content: '{said}' }}) }}"
@@ -171,7 +171,7 @@ fn a_snapshot_of_format_1_still_holds(sandbox: &'static str) {
     lab.run(&["--opencode", hosts, "--suite", "changes"]).passes_cleanly().passed("changes.snapshot");
 }
 
-in_both_sandboxes!(a_snapshot_of_format_1_still_holds);
+slow_in_both_sandboxes!(a_snapshot_of_format_1_still_holds);
 
 #[test]
 #[ignore = "scripts/test-matrix runs it"]

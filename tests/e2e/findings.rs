@@ -225,19 +225,19 @@ fn long_public_reports_on_v1() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn verdicts_on_v2() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_verdicts_on_v2() {
     run("verdicts-v2").says("keeps state in: ~/.tally").says("calls: notes.invalid");
 }
 
 #[test]
-#[ignore = "slow"]
-fn verdicts_on_v1() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_verdicts_on_v1() {
     run("verdicts-v1");
 }
 
 /// The runs that CI makes whole, by the tests beside this one. The others are `long_…`.
-const WHOLE_IN_CI: [&str; 5] = ["verdicts-v2", "verdicts-v1", "order", "terminal-v2", "terminal-v1"];
+const WHOLE_IN_CI: [&str; 3] = ["order", "terminal-v2", "terminal-v1"];
 
 /// A replay cannot see a fault in the agent or in `js/host`.
 #[test]
@@ -254,8 +254,8 @@ fn every_other_check_is_tripped_in_the_real_host() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn what_a_plugin_is_for_is_listed_unless_the_run_is_strict_or_has_a_list() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_what_a_plugin_is_for_is_listed_unless_the_run_is_strict_or_has_a_list() {
     let lab = Lab::new();
     let body = "fs.mkdirSync(`${process.env.HOME}/.tally`, { recursive: true });
         fs.writeFileSync(`${process.env.HOME}/.tally/all`, '');

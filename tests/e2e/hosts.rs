@@ -134,8 +134,8 @@ fn with_no_host_named_each_form_is_tested() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_missing_v2_form_is_the_verdicts_scope_unless_v2_is_named() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_a_missing_v2_form_is_the_verdicts_scope_unless_v2_is_named() {
     let lab = Lab::new();
     let source = "export const Plugin = async () => ({ 'tool.execute.after': async () => {} });";
     let ran = lab.package(".", json!({}), source).run(&["--suite", "runtime"]).passes_cleanly();

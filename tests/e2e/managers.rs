@@ -188,7 +188,7 @@ fn long_a_manager_that_needs_a_newer_node_gets_it() {
     lab.finish(lab.run_command(&PACKAGE_ONLY).env("PATH", path)).passes_cleanly().says("pnpm@11.29.1 asks for >=22");
 }
 
-fn a_build_gets_the_node_that_it_asks_for(sandbox: &'static str) {
+fn long_a_build_gets_the_node_that_it_asks_for(sandbox: &'static str) {
     let lab = Lab::in_sandbox(sandbox);
     let needing = |folder: &str, version: &str, mut package: Value| {
         package["scripts"] = json!({ "build": format!("node --version | grep -x 'v{version}'") });
@@ -208,7 +208,7 @@ fn a_build_gets_the_node_that_it_asks_for(sandbox: &'static str) {
     inspect(lab.write("content/.nvmrc", "24.11.1"), &["content"]).exits(1);
 }
 
-slow_in_both_sandboxes!(a_build_gets_the_node_that_it_asks_for);
+slow_in_both_sandboxes!(long_a_build_gets_the_node_that_it_asks_for);
 
 #[test]
 #[ignore = "scripts/test-matrix runs it"]

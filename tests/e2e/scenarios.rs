@@ -223,8 +223,8 @@ fn a_scenario_that_only_the_probed_copy_passes_fails() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_scenario_that_only_the_probed_copy_fails_passes_after_eight_tries() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_a_scenario_that_only_the_probed_copy_fails_passes_after_eight_tries() {
     let ran = asking(&format!("!{IS_PROBED}"), 1).run(&SCENARIOS).passes_cleanly().passed("scenario.asks-0");
     let facts = &ran.report().facts;
     assert!(facts.notes.iter().any(|note| note.contains("only the probed copy failed it")), "{:?}", facts.notes);

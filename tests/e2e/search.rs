@@ -89,12 +89,12 @@ fn undo_bin_and_run(host: &str) {
     files: { notes/a.txt: kept }
     models: [other/big-1]
     steps:
-      - { prompt: first, model: other/big-1, expect: { file: { path: notes/a.txt, content: { equals: kept } } } }
-      - { prompt: second }
+      - { prompt: lab-stays, model: other/big-1, expect: { file: { path: notes/a.txt, content: { equals: kept } } } }
+      - { prompt: lab-undone }
       - { undo: true }
-      - { prompt: third, expect: { request: { contains: first, notContains: second } } }
+      - { prompt: third, expect: { request: { contains: lab-stays, notContains: lab-undone } } }
       - { bin: \"greet 'a b'\", expect: { result: { equals: hello a b } } }
-      - { run: fourth, expect: { request: { contains: fourth }, result: { contains: OK } } }";
+      - { run: lab-runs, expect: { request: { contains: lab-runs }, result: { contains: OK } } }";
     let index = lab.copy("tests/fixtures/cases/healthy-both-hosts", ".").read("index.js");
     lab.package(".", json!({ "bin": { "greet": "greet.js" } }), &index);
     lab.write("greet.js", "#!/usr/bin/env node\nconsole.log('hello', process.argv[2]);").manifest("", steps);
