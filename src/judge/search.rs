@@ -88,7 +88,8 @@ impl Judge<'_> {
         failing_commands: bool,
     ) -> Settled<Option<Script>> {
         let search = self.searches_of(planner, setup)?.0.map(|planned| self.need(planned)).transpose()?;
-        let script = search.map(|search| scripting::of_search(&search.seen, failing_commands));
+        let study = self.need(planner.study(setup, !self.isolate))?;
+        let script = search.map(|search| scripting::steady_part_of_search(&search.seen, &study.seen, failing_commands));
         Ok(script.filter(|script| script.actions.iter().any(|action| action.turn().is_some())))
     }
 

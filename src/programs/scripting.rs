@@ -140,6 +140,22 @@ pub fn of_search(search: &Trace, failing_commands: bool) -> Script {
     Script { part: Part::Search, actions: kept.map(|(_, action)| action).collect() }
 }
 
+/// The same without what may start a loop of the plugin's. A later input races with such a loop, so no two runs agree.
+pub fn steady_part_of_search(search: &Trace, study: &Trace, failing_commands: bool) -> Script {
+    let mut requests = [search, study].into_iter().flat_map(|trace| &trace.visits).flat_map(|visit| &visit.requests);
+    let prompts_by_itself = requests.any(|request| request.unprompted);
+    let is_command = |action: &Action| action.turn().is_some_and(|turn| matches!(turn.input, Input::Command { .. }));
+    let with_waits = search.taken().chunk_by(|_, next| matches!(next.action, Action::Wait(_)));
+    let mut of_commands = with_waits.filter(|group| is_command(&group[0].action)).flatten().flat_map(Taken::events);
+    let commands_go_on = prompts_by_itself || of_commands.any(|event| matches!(event, Event::TimerSet(_)));
+    let has_keywords = |action: &Action| action.turn().is_some_and(|turn| matches!(turn.replies[..], [Line::Say(_)]));
+    let mut script = of_search(search, failing_commands);
+    script
+        .actions
+        .retain(|action| !(commands_go_on && is_command(action) || prompts_by_itself && has_keywords(action)));
+    script
+}
+
 /// While the vendor answers as it should.
 pub fn of_vendor_trial(trace: &Trace, part: Part) -> Script {
     let mut actions = deeds(trace).into_iter().map(|(_, action)| action).collect_vec();
