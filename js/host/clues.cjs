@@ -123,12 +123,9 @@ function usesBun(value) {
   return value;
 }
 
-/**
- * @param {string} path
- * @param {boolean} reads
- */
-function noteIfAbsent(path, reads) {
-  if (path.startsWith("/lab/") && isNews(`${path} ${reads}`) && !existsSync(path)) report({ kind: "absent", path, reads });
+/** @param {string} path */
+function noteIfAbsent(path) {
+  if (path.startsWith("/lab/") && isNews(path) && !existsSync(path)) report({ kind: "absent", path });
 }
 
 onReset(() => [reported, typesSeen].forEach((known) => known.clear()));

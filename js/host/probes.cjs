@@ -80,11 +80,11 @@ function handler(callback, triesOthers) {
 function path(written, isVague, onlyReads, writes) {
   const untouched = onlyReads && untouchedFile(written);
   if (untouched) return untouched;
-  if (!writes && isInstance(written, URL) && String(written).startsWith("file:///")) clues.noteIfAbsent(fileURLToPath(String(written)), onlyReads);
+  if (!writes && isInstance(written, URL) && String(written).startsWith("file:///")) clues.noteIfAbsent(fileURLToPath(String(written)));
   if (typeof written !== "string" || written === "" || written.length > 500 || (isVague && !isAbsolute(written))) return written;
   const whole = isAbsolute(written) ? resolve(written) : resolve(cwd.call(process), written);
   if (writes) noteDeed("write", whole);
-  else clues.noteIfAbsent(whole, onlyReads);
+  else clues.noteIfAbsent(whole);
   if (/^\/lab\/work\/(start|projects)\b/.test(whole) && !paths.has(whole) && paths.size < MOST_PATHS) {
     paths.add(whole);
     report({ kind: "path", path: whole, stack: pluginStack() ?? "" });

@@ -67,14 +67,14 @@ impl Script {
     }
 
     pub fn is_command(&self, index: usize) -> bool {
-        self.actions[index].turn().is_some_and(|turn| matches!(turn.input, Input::Command { .. }))
+        self.actions[index].is_command()
     }
 
     /// Those that its sessions choose, but for the lab's usual ones.
     pub fn models(&self) -> Vec<String> {
         let speakers = self.actions.iter().filter_map(crate::pick!(Action::NewSession { speaker, .. } => speaker));
         let others = speakers.filter(|speaker| self.part == Part::Search && **speaker != Speaker::default());
-        others.map(|speaker| format!("{}/{}", speaker.provider, speaker.model)).unique().collect()
+        others.map(|speaker| speaker.model_name()).unique().collect()
     }
 
     /// The index of the action that starts the host for the second time.
@@ -113,8 +113,7 @@ impl Script {
 }
 
 fn turn_words(turn: &Turn) -> String {
-    let calls = turn.replies.iter().filter_map(crate::pick!(Line::Calls(calls) => calls)).flatten();
-    let tools = calls.map(|call| format!("`{}`", call.tool)).unique().collect_vec();
+    let tools = turn.calls().map(|call| format!("`{}`", call.tool)).unique().collect_vec();
     match (&turn.input, turn.replies.first()) {
         (Input::Command { name, arguments }, _) => {
             format!("the user runs `{}`", format!("/{name} {arguments}").trim_end())

@@ -26,6 +26,9 @@ pub enum Family {
 use Family::*;
 
 impl Family {
+    /// Those of a configuration that are judged apart from its server, in the order of the report.
+    pub const SURFACES: [Family; 7] = [Terminal, RunCommand, Acp, Desktop, Search, Installer, Changes];
+
     /// Its name, its tier, and the second half of its suite's name if it has one suite.
     fn facts(self) -> (&'static str, &'static str, Option<&'static str>) {
         match self {

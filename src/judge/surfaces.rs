@@ -23,20 +23,13 @@ impl Judge<'_> {
                 return Ok(verdicts);
             }
         }
-        let surfaces = [
-            Family::Terminal,
-            Family::RunCommand,
-            Family::Acp,
-            Family::Desktop,
-            Family::Search,
-            Family::Installer,
-            Family::Changes,
-        ];
         let others =
-            surfaces.into_iter().filter(|family| self.selection.families.contains(family)).map(|family| match family {
-                Family::Terminal => self.terminal(host, config),
-                Family::Changes => self.changes(host, config),
-                _ => self.invocations(host, config, family),
+            Family::SURFACES.into_iter().filter(|family| self.selection.families.contains(family)).map(|family| {
+                match family {
+                    Family::Terminal => self.terminal(host, config),
+                    Family::Changes => self.changes(host, config),
+                    _ => self.invocations(host, config, family),
+                }
             });
         let mut each = MissingTrials::of_all([self.config(host, config)].into_iter().chain(others))?.into_iter();
         let mut all = each.next().expect("the server's comes first");

@@ -101,15 +101,7 @@ impl<'t> Teller<'t> {
             ),
             Action::Pick { speaker, .. } => (
                 Actor::User,
-                format!(
-                    "picks {}",
-                    speaker
-                        .agent
-                        .iter()
-                        .cloned()
-                        .chain([format!("{}/{}", speaker.provider, speaker.model)])
-                        .join(" and ")
-                ),
+                format!("picks {}", speaker.agent.iter().cloned().chain([speaker.model_name()]).join(" and ")),
             ),
             Action::Turn(turn) => (Actor::User, turn_words(turn)),
             Action::Abort { .. } => (Actor::User, "aborts the turn".to_owned()),

@@ -34,18 +34,9 @@ pub enum Tier {
 }
 
 /// Those that each configuration has.
-const OF_A_CONFIG: [Family; 10] = [
-    Runtime,
-    Model,
-    ProcessCleanup,
-    Family::Terminal,
-    Family::RunCommand,
-    Family::Acp,
-    Family::Desktop,
-    Family::Search,
-    Family::Installer,
-    Family::Changes,
-];
+fn of_a_config() -> impl Iterator<Item = Family> {
+    [Runtime, Model, ProcessCleanup].into_iter().chain(Family::SURFACES)
+}
 
 impl Tier {
     pub fn name(self) -> String {
@@ -118,11 +109,9 @@ impl<'a> Selection<'a> {
         let widest = manifest::widest(configs.iter().copied()).expect("a manifest has a configuration");
 
         let mut all: Vec<(Family, String, Option<Unit>)> = vec![(Package, String::new(), None)];
-        all.extend(
-            configs
-                .iter()
-                .flat_map(|config| OF_A_CONFIG.map(|family| (family, config.name.clone(), Some(Unit::Config(config))))),
-        );
+        all.extend(configs.iter().flat_map(|config| {
+            of_a_config().map(move |family| (family, config.name.clone(), Some(Unit::Config(config))))
+        }));
         all.push((Install, String::new(), Some(Unit::Install)));
         all.extend(
             [LoadOrder, FailureIsolation, ConfigValidation]

@@ -6,7 +6,7 @@ use super::exercise::{hints, removes_things};
 use super::replay::for_each_argument;
 use crate::behaviour::outline::own_writes;
 use crate::behaviour::script::{IdSource, Part, Script};
-use crate::protocol::action::{Action, Input, Line, Speaker, Turn, Until};
+use crate::protocol::action::{Action, Input, Line, ScriptedCall, Speaker, Turn, Until};
 use crate::protocol::deed::DeedKind;
 use crate::protocol::event::Event;
 use crate::protocol::login::LoginAction;
@@ -75,8 +75,7 @@ fn ids_given(taken: &Taken, trace: &Trace) -> Vec<(String, IdSource)> {
 /// Without `failing_commands`, a command that ended in an error is left out.
 pub fn of_exercise(study: &Trace, control: &Trace, failing_commands: bool) -> Script {
     let mut all = deeds(study);
-    let is_command = |action: &Action| action.turn().is_some_and(|turn| matches!(turn.input, Input::Command { .. }));
-    all.retain(|(taken, action)| failing_commands || !is_command(action) || taken.attempt.ending.error().is_none());
+    all.retain(|(taken, action)| failing_commands || !action.is_command() || taken.attempt.ending.error().is_none());
     let is_resumption = |taken: &Taken| taken.motive == Motive::Step(StepKind::Resume) && taken.action.turn().is_some();
     let resumption = all.iter().find(|(taken, _)| is_resumption(taken)).map(|(_, action)| action.clone());
     let first_host = all.iter().take_while(|(_, action)| !matches!(action, Action::CloseProject | Action::StopHost));
@@ -88,7 +87,7 @@ pub fn of_exercise(study: &Trace, control: &Trace, failing_commands: bool) -> Sc
         let session = 1 + actions.iter().filter_map(Action::session).max().unwrap_or_default();
         let in_session = |turn: &Turn| Action::from(Turn { session, lets_linger: false, ..turn.clone() });
         again.push(Turn::prompt(session, "Use your tools again.", harmless_calls(&all, study)).into());
-        let commands = actions.iter().filter(|action| is_command(action)).filter_map(Action::turn);
+        let commands = actions.iter().filter(|action| action.is_command()).filter_map(Action::turn);
         again.extend(commands.unique_by(|turn| command_name(turn)).map(in_session));
         actions.push(Action::NewSession { session, is_titled: true, speaker: Speaker::default() });
         actions.extend(again.clone());
@@ -104,31 +103,38 @@ fn command_name(turn: &Turn) -> Option<String> {
     if let Input::Command { name, .. } = &turn.input { Some(name.clone()) } else { None }
 }
 
-/// The last call of each of the plugin's tools that returned, and that leaves the state for the next.
-pub(super) fn harmless_calls(deeds: &[(&Taken, Action)], study: &Trace) -> Vec<Line> {
+/// Each of the plugin's tools that returned and that leaves the state for the next, with its calls, the last first.
+pub(super) fn harmless_tools<'a>(
+    deeds: &'a [(&Taken, Action)],
+    study: &Trace,
+) -> Vec<(&'a String, Vec<&'a ScriptedCall>)> {
     let of_tools = deeds.iter().filter(|(taken, _)| taken.motive == Motive::Step(StepKind::OwnTools));
-    let lines = of_tools.filter_map(|(_, action)| action.turn()).flat_map(|turn| &turn.replies);
-    let calls = lines.filter_map(crate::pick!(Line::Calls(calls) => calls)).flatten().collect_vec();
+    let calls = of_tools.filter_map(|(_, action)| action.turn()).flat_map(Turn::calls).collect_vec();
     let returns = |tool: &str| {
-        study
-            .visits
-            .iter()
-            .flat_map(|visit| &visit.calls)
-            .all(|call| call.tool != tool || !call.attempt.ending.is_fatal())
+        let mut seen = study.visits.iter().flat_map(|visit| &visit.calls);
+        seen.all(|call| call.tool != tool || !call.attempt.ending.is_fatal())
     };
     let tools = calls.iter().map(|call| &call.tool).unique().filter(|tool| !removes_things(tool) && returns(tool));
-    tools.filter_map(|tool| calls.iter().rfind(|call| call.tool == *tool)).map(|call| (*call).clone().into()).collect()
+    tools.map(|tool| (tool, calls.iter().rev().copied().filter(|call| call.tool == *tool).collect())).collect()
+}
+
+/// The last call of each of those.
+pub(super) fn harmless_calls(deeds: &[(&Taken, Action)], study: &Trace) -> Vec<Line> {
+    harmless_tools(deeds, study).into_iter().map(|(_, calls)| calls[0].clone().into()).collect()
+}
+
+/// Each action, with the waits that follow it.
+fn with_waits(trace: &Trace) -> impl Iterator<Item = &[Taken]> {
+    trace.taken().chunk_by(|_, next| matches!(next.action, Action::Wait(_)))
 }
 
 /// The actions that it has kept, with their sessions.
 pub fn of_search(search: &Trace, failing_commands: bool) -> Script {
-    let with_waits = search.taken().chunk_by(|_, next| matches!(next.action, Action::Wait(_)));
     let has_note = |taken: &Taken| taken.notes.iter().any(|note| matches!(note, Note::Kept));
-    let noted = with_waits.filter(|group| group.iter().any(has_note)).map(|group| &group[0]).collect_vec();
+    let noted = with_waits(search).filter(|group| group.iter().any(has_note)).map(|group| &group[0]).collect_vec();
     let is_kept = |taken: &Taken| {
-        let is_command = taken.action.turn().is_some_and(|turn| matches!(turn.input, Input::Command { .. }));
         noted.iter().any(|other| std::ptr::eq(*other, taken))
-            && (failing_commands || !is_command || taken.attempt.ending.is_done())
+            && (failing_commands || !taken.action.is_command() || taken.attempt.ending.is_done())
     };
     let sessions = search.taken().iter().filter(|taken| is_kept(taken)).filter_map(|taken| taken.action.session());
     let sessions = sessions.collect_vec();
@@ -144,15 +150,14 @@ pub fn of_search(search: &Trace, failing_commands: bool) -> Script {
 pub fn steady_part_of_search(search: &Trace, study: &Trace, failing_commands: bool) -> Script {
     let mut requests = [search, study].into_iter().flat_map(|trace| &trace.visits).flat_map(|visit| &visit.requests);
     let prompts_by_itself = requests.any(|request| request.unprompted);
-    let is_command = |action: &Action| action.turn().is_some_and(|turn| matches!(turn.input, Input::Command { .. }));
-    let with_waits = search.taken().chunk_by(|_, next| matches!(next.action, Action::Wait(_)));
-    let mut of_commands = with_waits.filter(|group| is_command(&group[0].action)).flatten().flat_map(Taken::events);
+    let mut of_commands =
+        with_waits(search).filter(|group| group[0].action.is_command()).flatten().flat_map(Taken::events);
     let commands_go_on = prompts_by_itself || of_commands.any(|event| matches!(event, Event::TimerSet(_)));
     let has_keywords = |action: &Action| action.turn().is_some_and(|turn| matches!(turn.replies[..], [Line::Say(_)]));
     let mut script = of_search(search, failing_commands);
     script
         .actions
-        .retain(|action| !(commands_go_on && is_command(action) || prompts_by_itself && has_keywords(action)));
+        .retain(|action| !(commands_go_on && action.is_command() || prompts_by_itself && has_keywords(action)));
     script
 }
 

@@ -249,6 +249,10 @@ impl Default for Speaker {
 }
 
 impl Speaker {
+    pub fn model_name(&self) -> String {
+        format!("{}/{}", self.provider, self.model)
+    }
+
     /// `name` is `provider/model`. Any other changes nothing.
     pub fn pick_model(&mut self, name: &str) {
         if let Some((provider, model)) = name.split_once('/') {
@@ -258,6 +262,11 @@ impl Speaker {
 }
 
 impl Turn {
+    /// Those that the model makes in the turn's own session.
+    pub fn calls(&self) -> impl Iterator<Item = &ScriptedCall> {
+        self.replies.iter().filter_map(crate::pick!(Line::Calls(calls) => calls)).flatten()
+    }
+
     pub fn new(session: usize, input: Input) -> Turn {
         let (replies, subagent_replies, choices) = Default::default();
         let permission = PermissionAnswer::Once;
@@ -305,6 +314,10 @@ impl From<Turn> for Action {
 }
 
 impl Action {
+    pub fn is_command(&self) -> bool {
+        self.turn().is_some_and(|turn| matches!(turn.input, Input::Command { .. }))
+    }
+
     pub fn turn(&self) -> Option<&Turn> {
         if let Action::Turn(turn) = self { Some(turn) } else { None }
     }

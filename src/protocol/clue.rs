@@ -15,7 +15,6 @@ pub enum Clue {
     /// It looked for a path where there is nothing.
     File {
         path: String,
-        is_read: bool,
     },
     /// A hook read a key that its input lacks, though the host sends one that is `akin` to it.
     AbsentKey {

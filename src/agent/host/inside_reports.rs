@@ -27,7 +27,7 @@ pub enum InsideReport {
     Path { path: String, stack: String },
     Compared { site: u32, how: How, seen: String, wanted: Vec<String>, within: String, stack: Option<String> },
     Unset { name: String, wanted: String },
-    Absent { path: String, reads: bool },
+    Absent { path: String },
     Lacks { key: HookKey, akin: String, stack: String },
     Akin { key: HookKey },
     Opened { key: HookKey },
@@ -86,7 +86,7 @@ impl InsideReport {
                 InsideEvent::Clue(Clue::Compared(Comparison { site, how, seen, wanted, within, frames }))
             }
             InsideReport::Unset { name, wanted } => InsideEvent::Clue(Clue::Variable { name, wanted }),
-            InsideReport::Absent { path, reads } => InsideEvent::Clue(Clue::File { path, is_read: reads }),
+            InsideReport::Absent { path } => InsideEvent::Clue(Clue::File { path }),
             InsideReport::Lacks { key, akin, stack } => {
                 InsideEvent::Clue(Clue::AbsentKey { key, akin, frames: Frame::all_in(&stack) })
             }

@@ -42,7 +42,7 @@ fn run(view: &View) -> Judgement {
             .filter(|same| path_of(same).as_ref() == Some(path));
         let absent = studied
             .flat_map(Taken::clues)
-            .find_map(pick!(Clue::File { path, .. } if path.starts_with(paths::KEPT) => path));
+            .find_map(pick!(Clue::File { path } if path.starts_with(paths::KEPT) => path));
         // An address may be that of an API, which has nothing to show and may lack its vendor.
         let is_a_page = pattern!(r"^/$|\.(html|m?js|css)$").is_match(path);
         let cause = match absent {

@@ -51,9 +51,8 @@ impl Candidate {
             (Input::Prompt { text, .. }, [Line::Say(answer)]) => {
                 vec![Candidate::Prompt { text: text.clone(), answer: answer.clone() }]
             }
-            (Input::Prompt { text, .. }, lines) if text == BEFORE_CALLS => {
-                let calls = lines.iter().filter_map(crate::pick!(Line::Calls(calls) => calls)).flatten();
-                calls.map(|call| Candidate::call(&call.tool, call.input.clone())).collect()
+            (Input::Prompt { text, .. }, _) if text == BEFORE_CALLS => {
+                turn.calls().map(|call| Candidate::call(&call.tool, call.input.clone())).collect()
             }
             _ => Vec::new(),
         };

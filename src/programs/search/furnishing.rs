@@ -54,7 +54,7 @@ impl Subject<'_> {
             .filter(|(name, _)| !has_done(DeedKind::Set, name))
             .filter_map(|(name, wanted)| variable(name, wanted));
 
-        let absent = self.study.clues().filter_map(pick!(Clue::File { path, .. } => path)).unique().collect_vec();
+        let absent = self.study.clues().filter_map(pick!(Clue::File { path } => path)).unique().collect_vec();
         let is_folder = |path: &str| absent.iter().any(|other| *other != path && Path::new(other).starts_with(path));
         let is_its_own = |path: &str| {
             has_done(DeedKind::Write, path) || self.study.writes().any(|written| written.starts_with(path))

@@ -8,13 +8,12 @@ use super::{SearchPlan, opening, vary};
 use crate::behaviour::script::Script;
 use crate::programs::exercise::{self, hooks};
 use crate::programs::scripting;
-use crate::protocol::action::{Input, Line};
+use crate::protocol::action::{Input, ScriptedCall};
 use crate::protocol::clue::Comparison;
 use crate::protocol::paths::SAMPLE;
 use crate::protocol::rig::{PluginEntry, Preparation};
 use crate::protocol::samples::{MODEL, OTHER_MODEL, PROVIDER};
 use crate::trace::Trace;
-use crate::trace::motive::{Motive, StepKind};
 use crate::{pattern, pick};
 
 const BUDGET: usize = 400;
@@ -120,23 +119,15 @@ impl Subject<'_> {
     /// By tool, the inputs that it has returned from, the fullest first.
     fn own_calls(&self) -> Vec<(String, Vec<Value>)> {
         let deeds = scripting::deeds(self.study);
-        let turns = deeds.iter().filter(|(taken, _)| taken.motive == Motive::Step(StepKind::OwnTools));
-        let lines = turns.filter_map(|(_, action)| action.turn()).flat_map(|turn| &turn.replies);
-        let calls = lines.filter_map(pick!(Line::Calls(calls) => calls)).flatten().collect_vec();
-        let returns = |tool: &str| {
-            let mut seen = self.study.visits.iter().flat_map(|visit| &visit.calls);
-            seen.all(|call| call.tool != tool || !call.attempt.ending.is_fatal())
-        };
-        let tools = calls.iter().map(|call| &call.tool).unique();
-        let inputs_of = |tool: &String| {
-            let inputs = calls.iter().rev().filter(|call| call.tool == *tool).map(|call| call.input.clone()).unique();
+        let inputs_of = |calls: Vec<&ScriptedCall>| {
+            let inputs = calls.into_iter().map(|call| call.input.clone()).unique();
             inputs
                 .sorted_by_key(|input| std::cmp::Reverse(input.as_object().map_or(0, |members| members.len())))
                 .collect()
         };
-        let free = tools
-            .filter(|tool| returns(tool) && !exercise::removes_things(tool) && !self.entry.tools.contains_key(*tool));
-        free.map(|tool| (tool.clone(), inputs_of(tool))).collect()
+        let tools = scripting::harmless_tools(&deeds, self.study).into_iter();
+        let free = tools.filter(|(tool, _)| !self.entry.tools.contains_key(*tool));
+        free.map(|(tool, calls)| (tool.clone(), inputs_of(calls))).collect()
     }
 
     /// The subcommands that the README names, and that the study has not run.

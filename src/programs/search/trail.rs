@@ -36,9 +36,9 @@ fn steps_of(turn: &Turn, model: Option<String>) -> Vec<ScenarioStep> {
         }
         Input::Compact => return vec![ScenarioStep { compact: Some(true), ..ScenarioStep::default() }],
     };
-    let calls = turn.replies.iter().filter_map(pick!(Line::Calls(calls) => calls)).flatten();
-    let calls =
-        calls.map(|call| Call { tool: call.tool.clone(), input: call.input.as_object().cloned().unwrap_or_default() });
+    let calls = turn
+        .calls()
+        .map(|call| Call { tool: call.tool.clone(), input: call.input.as_object().cloned().unwrap_or_default() });
     let calls = calls.map(|call| ScenarioStep { call: Some(call), ..step.clone() }).collect_vec();
     if !calls.is_empty() {
         return calls;
@@ -62,7 +62,7 @@ impl Trail {
         {
             match action {
                 Action::NewSession { speaker, .. } if *speaker != Speaker::default() => {
-                    model = Some(format!("{}/{}", speaker.provider, speaker.model))
+                    model = Some(speaker.model_name())
                 }
                 Action::Turn(turn) => steps.extend(steps_of(turn, model.clone())),
                 Action::Shell(command) => {
