@@ -15,8 +15,8 @@ pub static SCENARIO: About = About {
 pub static IDLE: About = About {
     id: "manifest.idle-expectation",
     family: Family::Scenario,
-    passes_when: "Warns when no host of the run takes a scenario, and when a step expects what holds whatever the plugin does, such as that a misspelt tool is not offered.",
-    remedy: "Mend the name or remove the expectation. For a scenario that did not run, add a host of its generation to `opencode.versions`.",
+    passes_when: "Warns when a scenario runs on none of the tested versions of OpenCode, and when a step expects what holds whatever the plugin does, such as that a misspelt tool is not offered.",
+    remedy: "Mend the name or remove the expectation. For a scenario that did not run, add a version of its generation to `opencode.versions`.",
 };
 pub static EXTENSION: About = About {
     id: "extension.module",

@@ -32,37 +32,47 @@ fn drop_empty_defaults(schema: &mut schemars::Schema) {
     schemars::transform::transform_subschemas(&mut drop_empty_defaults, schema);
 }
 
-/// Which OpenCode plugins lab-ci tests, on which hosts, and what it expects of them.
+/// Which OpenCode plugins lab-ci tests, on which versions of OpenCode, and what it expects of them.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(title = "lab-ci manifest")]
 pub struct ManifestFile {
+    /// The address of this schema, for your editor.
     #[serde(rename = "$schema")]
     pub _schema: Option<String>,
+    /// The version of the manifest's format.
     #[schemars(extend("const" = 1))]
     #[serde(rename = "version")]
     pub _version: f64,
-    /// Default: lab.
+    /// A name for reports. Default: lab.
     pub name: Option<String>,
+    /// The versions of OpenCode to test on. Default: 2.2.5, 1.19.5 or both, whichever the plugin is written for.
     #[serde(default)]
     pub opencode: HostsFile,
-    /// Default: the first configuration.
+    /// The configuration that scenarios, `lab-ci shell` and `--default-config` use. Default: the first.
     pub default_config: Option<String>,
+    /// The plugins to test.
     #[schemars(length(min = 1, max = 100))]
     pub plugins: Vec<PluginFile>,
+    /// Lists of plugins that are loaded together. A run tests every one of them.
     #[schemars(length(min = 1, max = 500))]
     pub configs: Vec<ConfigFile>,
+    /// Extension modules that belong to no single plugin.
     #[serde(default)]
     pub global_suites: Vec<GlobalSuiteFile>,
-    /// Variables for the host in every trial.
+    /// Environment variables for OpenCode. The variables of your own shell never reach it.
     #[serde(default)]
     pub env: BTreeMap<String, Scalar>,
+    /// Deadlines, in seconds.
     #[serde(default)]
     pub timeouts: Timeouts,
+    /// Findings to report as skipped. An entry that matches nothing gives a warning.
     #[serde(default)]
     pub ignore: Vec<Ignore>,
+    /// Offline replacements for the servers that your plugin calls. Every test gets its own fresh copy of each.
     #[serde(default)]
     pub services: Vec<Service>,
+    /// Your own tests, each a list of steps.
     #[serde(default)]
     pub scenarios: Vec<ScenarioFile>,
 }
@@ -70,11 +80,11 @@ pub struct ManifestFile {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct HostsFile {
-    /// One host: an exact version, a range or `latest`. Default: 2.2.5. For several, use `versions`.
+    /// An exact version, a range or `latest`. For several, use `versions`.
     pub version: Option<String>,
-    /// Several hosts.
+    /// Several versions, each an exact version, a range or `latest`.
     pub versions: Vec<TextOr<HostRequest>>,
-    /// Pins `@opencode/plugin` where a plugin depends on it.
+    /// Pins `@opencode/plugin` where a plugin depends on it. OpenCode 2 itself ignores that copy.
     pub sdk_version: Option<String>,
 }
 
@@ -83,7 +93,7 @@ pub struct HostsFile {
 pub struct HostRequest {
     /// An exact version, a range or `latest`.
     pub version: String,
-    /// Failures on this host only warn.
+    /// Failures on this version only warn, and so does a failure to start it.
     #[serde(default)]
     pub advisory: bool,
 }
@@ -91,45 +101,53 @@ pub struct HostRequest {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PluginFile {
+    /// The plugin's name in this manifest and in reports: lower-case letters, digits, `.`, `_` and `-`.
     #[schemars(regex(pattern = NAME), length(max = 100))]
     pub name: String,
-    /// The id that the plugin must report on V2.
+    /// The id that the plugin must report on OpenCode 2.
     pub id: Option<String>,
-    /// For readers only.
+    /// A note for people who read the manifest. No check uses it.
     pub package: Option<String>,
-    /// For readers only.
+    /// A note for people who read the manifest. No check uses it.
     pub notes: Option<Value>,
+    /// Where the plugin comes from.
     pub source: SourceFile,
+    /// How to build it, if the lab does not work that out correctly.
     #[serde(default)]
     pub build: Build,
+    /// How to install its dependencies for the build.
     #[serde(default)]
     pub install: Install,
+    /// What the plugin promises to do.
     #[serde(default)]
     pub capabilities: Capabilities,
+    /// The options that OpenCode passes to the plugin.
     #[serde(default)]
     pub options: JsonObject,
+    /// The ids of tools that the plugin must register.
     #[serde(default)]
     pub expect_tools: Vec<String>,
     /// Files, folders or globs that the plugin may write: in the project, or starting with `~/` or `/`. Without this
     /// key, what it keeps in a folder of its own is only listed.
     pub expected_writes: Option<Vec<String>>,
-    /// Extension modules.
+    /// The paths of extension modules, which are tests in JavaScript that run inside the sandbox.
     #[serde(default)]
     pub tests: Vec<String>,
-    /// Text that the plugin prints in setup.
+    /// Text that the plugin must print during its setup.
     pub setup_marker: Option<String>,
-    /// Text that the plugin prints in cleanup.
+    /// Text that the plugin must print during its cleanup.
     pub cleanup_marker: Option<String>,
-    /// How to call a tool, by its id.
+    /// How the lab calls each tool, by the tool's id.
     #[serde(default)]
     pub tools: BTreeMap<String, ToolUse>,
-    /// How to run a command, by its name.
+    /// How the lab runs each command, by its name. A command of the terminal interface takes only `skip`.
     #[serde(default)]
     pub commands: BTreeMap<String, CommandUse>,
-    /// Parts of the command lines of processes that may outlive the host.
+    /// Parts of the command lines of processes that may keep running after OpenCode exits.
     #[serde(default)]
     #[schemars(inner(length(min = 1)))]
     pub daemons: Vec<String>,
+    /// What the plugin does on purpose. Each key silences the warning of one check. Names may be globs.
     #[serde(default)]
     pub allow: Allow,
 }
@@ -149,8 +167,11 @@ impl PluginFile {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SourceFile {
+    /// A `directory` is built and packed, and so is a `package` unless `build.rootEntry` is set. A `tarball` or an
+    /// `npm` release is tested as it is. `local` is a plugin file that has no package.
     #[serde(rename = "type")]
     pub kind: SourceKind,
+    /// The folder or file, for every type but `npm`.
     pub path: Option<String>,
     /// For `npm`: NAME@VERSION.
     #[serde(rename = "ref")]
@@ -158,7 +179,7 @@ pub struct SourceFile {
     /// Must be true for `npm`, unless `--allow-remote` is given.
     #[serde(default)]
     pub allow_remote: bool,
-    /// Provenance for a source outside git.
+    /// The commit to record in the report, for a source that is not in git.
     pub commit: Option<String>,
 }
 
@@ -182,15 +203,17 @@ impl SourceKind {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Build {
-    /// Default: the package manager's install from its lockfile.
+    /// A shell command that installs the dependencies. Default: the package manager's install from its lockfile.
     pub install: Option<String>,
-    /// Default: the package's `build` and `prepublishOnly` scripts.
+    /// A shell command that builds the plugin. Default: the package's `build` and `prepublishOnly` scripts.
     pub command: Option<String>,
     /// The build's output folder. Default: dist.
     pub dist: Option<String>,
-    /// The file to load, inside `dist` unless `rootEntry` is set. Default: the package's own entry.
+    /// The file to load, inside `dist` unless `rootEntry` is set. Default: the package's own entry. Any other file is
+    /// loaded through a small wrapper, with a warning.
     pub entry: Option<String>,
-    /// The package is prebuilt: `entry` is relative to its root, and only an explicit `command` is run.
+    /// The package is already built. `entry` is then relative to its root, and its `build` script is not run. For a
+    /// source of type `package`, no other script is run either. An explicit `command` still runs.
     pub root_entry: bool,
 }
 
@@ -203,7 +226,7 @@ impl Build {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Install {
-    /// Run dependencies' install scripts for the build.
+    /// Run the install scripts of dependencies for the build. They never run when the packed plugin is installed.
     pub scripts: bool,
 }
 
@@ -212,11 +235,13 @@ pub struct Install {
 pub struct Capabilities {
     /// The plugin must register a tool.
     pub tools: Option<bool>,
+    /// Only describes the plugin. No check uses it.
     pub hooks: bool,
+    /// Only describes the plugin. No check uses it.
     pub storage: bool,
     /// The plugin must keep a secret in the prompt from the model.
     pub redaction: bool,
-    /// The plugin may call any host.
+    /// The plugin may call any server.
     pub network: bool,
 }
 
@@ -237,97 +262,108 @@ impl Capabilities {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Allow {
-    /// Parts of lines that it prints.
+    /// Parts of lines that it prints. For `runtime.quiet-output`.
     pub output: Vec<String>,
-    /// Host names and addresses that it calls. Without this key they are only listed; with it, any other warns.
+    /// Host names and addresses that it calls. Without this key they are only listed; with it, any other warns. For
+    /// `runtime.no-network`.
     pub hosts: Option<Vec<String>>,
-    /// Built-in tools, commands and agents that it replaces or removes.
+    /// Built-in tools, commands and agents that it replaces or removes. For `runtime.builtins-intact`.
     pub builtins: Vec<String>,
-    /// Hook names that the lab does not know.
+    /// Hook names that the lab does not know. For `runtime.known-hooks`.
     pub hooks: Vec<String>,
-    /// Names of terminal slots that the lab does not know.
+    /// Names of terminal slots that the lab does not know. For `terminal.known-slots`.
     pub slots: Vec<String>,
-    /// Keys that it shares with a built-in command or with another plugin, such as `ctrl+p`.
+    /// Keys that it shares with a built-in command or with another plugin, such as `ctrl+p`. These cannot be globs. For
+    /// `terminal.keys-free`.
     pub keys: Vec<String>,
-    /// Files that it writes after a turn, and can do without under `opencode run`.
+    /// Files that it writes after a turn, and can do without under `opencode run`. Each is in the project, or starts
+    /// with `~/` or `/`. For `run.keeps-writes`.
     pub late_writes: Vec<String>,
-    /// It needs Bun, and does not support V1's desktop app.
+    /// It needs Bun, and does not support OpenCode 1's desktop app. For `desktop.loads-in-node` and
+    /// `desktop.runs-in-node`.
     pub bun_only: bool,
-    /// Variables that it sets or removes for child processes.
+    /// Variables that it sets or removes for child processes. For `model.child-environment`.
     pub env: Vec<String>,
-    /// The host's private variables that its long-lived children may hold.
+    /// OpenCode's private variables that its long-lived child processes may hold. For
+    /// `process-cleanup.no-inherited-variables`.
     pub inherited_env: Vec<String>,
-    /// Tools whose calls it refuses.
+    /// Tools whose calls it refuses. For `model.no-refusals`.
     pub refusals: Vec<String>,
-    /// System programs that it needs and the sandbox may lack.
+    /// System programs that it needs and the sandbox may lack. For `runtime.no-missing-programs`.
     pub programs: Vec<String>,
-    /// Parts of the error toasts that it shows in a turn that goes well.
+    /// Parts of the error toasts that it shows in a turn that goes well. For `runtime.no-error-toasts`.
     pub toasts: Vec<String>,
-    /// It sends more than one system message.
+    /// It sends more than one system message. For `model.one-system-message`.
     pub system_messages: bool,
-    /// It serves one project at a time.
+    /// It serves one project at a time. For `runtime.second-project`.
     pub single_project: bool,
-    /// None of its tools can succeed without something that the sandbox lacks.
+    /// None of its tools can succeed without something that the sandbox lacks. For `model.tools-succeed`.
     pub failing_tools: bool,
-    /// Model providers that it does not support, such as `Gemini`.
+    /// Model providers that it does not support, such as `Gemini`. For `model.provider-rules`.
     pub providers: Vec<String>,
-    /// Its system text or tools change between requests.
+    /// Its system text or tools change between requests. For `model.prompt-caching`.
     pub changing_prompt: bool,
-    /// It adds text that only the request for a title gets.
+    /// It adds text that only the request for a title gets. For `model.added-text-arrives`.
     pub title_text: bool,
-    /// It prompts again after the user has aborted a turn.
+    /// It prompts again after the user has aborted a turn. For `model.abort-respected`.
     pub restarts_aborted: bool,
-    /// It changes the session's agent or model unasked.
+    /// It changes the session's agent or model unasked. For `model.choice-kept`.
     pub switches_agent: bool,
-    /// Parts of the messages of programming errors that it catches on purpose.
+    /// Parts of the messages of programming errors that it catches on purpose. For `runtime.no-swallowed-errors`.
     pub swallowed: Vec<String>,
-    /// Parts of the names of SDK calls that it expects the host to reject.
+    /// Parts of the names of SDK calls that it expects OpenCode to reject. For `runtime.sdk-calls`.
     pub sdk_calls: Vec<String>,
-    /// It replaces a field of a hook's output, such as `output.args`, though a V1 host ignores that.
+    /// It replaces a field of a hook's output, such as `output.args`, though OpenCode 1 ignores that. For
+    /// `runtime.arguments-applied`.
     pub replaced_args: bool,
-    /// It does nothing until its user has set it up.
+    /// It does nothing until its user has set it up. For `runtime.does-something`.
     pub idle: bool,
-    /// Its tools, commands or hooks wait for something that the lab does not do.
+    /// Its tools, commands or hooks wait for something that the lab does not do. For `model.calls-return`.
     pub waits: bool,
-    /// It works in the folder where OpenCode was started.
+    /// It works in the folder where OpenCode was started. For `runtime.project-folder`.
     pub cwd: bool,
-    /// Its setup takes over two seconds.
+    /// Its setup takes over two seconds. For `runtime.setup-time`.
     pub slow_setup: bool,
-    /// Its setup waits for the network.
+    /// Its setup waits for the network. For `runtime.setup-offline`.
     pub network_in_setup: bool,
-    /// It serves a port for each project, or one that only one OpenCode process can have.
+    /// It serves a port for each project, or one that only one OpenCode process can have. For `runtime.ports`.
     pub ports: bool,
-    /// It leaves a failing vendor's reply unchecked, or keeps trying for a long time.
+    /// It leaves a failing vendor's reply unchecked, or keeps trying for a long time. For `model.vendor-errors`.
     pub vendor_errors: bool,
-    /// It logs, sends or stores a credential where others can see it.
+    /// It logs, sends or stores a credential where others can see it. For `model.credentials-private`.
     pub exposed_credentials: bool,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ConfigFile {
+    /// The configuration's name, for `--config` and for reports.
     #[schemars(length(min = 1))]
     pub name: String,
+    /// Says what the configuration is for.
     pub description: Option<String>,
-    /// Plugin names, in load order.
+    /// Plugin names, in load order. With none, OpenCode is tested alone.
     #[serde(default)]
     pub plugins: Vec<String>,
-    /// By plugin name: laid over that plugin's options.
+    /// Options by plugin name. Each key replaces the same key of that plugin's own `options`.
     #[serde(default)]
     pub options: BTreeMap<String, JsonObject>,
-    /// More keys for `opencode.json`.
+    /// More keys for `opencode.json`. The lab sets the plugin list and the model itself.
     #[serde(default)]
     pub settings: JsonObject,
-    /// Replaces `template` and `settings` on V1 hosts, whose keys differ.
+    /// Replaces `template` and `settings` on OpenCode 1, whose keys differ.
     pub settings_v1: Option<JsonObject>,
-    /// A JSON file, comments allowed, under `settings`.
+    /// A JSON file, comments allowed, that `opencode.json` starts from. `settings` is laid over it. `__REPORTS__` in
+    /// the file becomes `/tmp/reports` in the sandbox.
     pub template: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GlobalSuiteFile {
+    /// The suite's name, for `--suite` and for reports.
     pub name: String,
+    /// The path of the extension module.
     pub module: String,
     /// Has no effect.
     #[serde(rename = "tier")]
@@ -337,10 +373,11 @@ pub struct GlobalSuiteFile {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ignore {
-    /// A check id.
+    /// The id of the check whose findings are ignored.
     pub check: String,
-    /// Default: every plugin.
+    /// Ignore them for this plugin only. Default: every plugin.
     pub plugin: Option<String>,
+    /// Why they are ignored.
     #[schemars(length(min = 1))]
     pub reason: String,
 }
@@ -348,25 +385,27 @@ pub struct Ignore {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScenarioFile {
+    /// Reports show it as `scenario.NAME`. It takes lower-case letters, digits, `.`, `_` and `-`.
     #[schemars(regex(pattern = NAME), length(max = 100))]
     pub name: String,
-    /// For readers only.
+    /// A note for people who read the manifest.
     #[serde(rename = "description")]
     pub _description: Option<String>,
-    /// Default: the default configuration if it has plugins, else the one with the most.
+    /// The configuration to load. Default: `defaultConfig` if it has plugins, else the one with the most.
     pub config: Option<String>,
-    /// Run it only on hosts of this generation.
+    /// Run it only on OpenCode 1 or only on OpenCode 2, and skip it on the other.
     pub generation: Option<crate::host::Generation>,
-    /// By path in the home folder: a text, or a value to write as JSON.
+    /// Files that are in the home folder before OpenCode starts, by path. A text is written as it is, and any other
+    /// value as JSON.
     #[serde(default)]
     pub home: JsonObject,
-    /// The same in the project.
+    /// Files that are in the project before OpenCode starts, written as for `home`.
     #[serde(default)]
     pub files: JsonObject,
     /// More names for the lab's model, each as `PROVIDER/MODEL`, which a step's `model` can then pick.
     #[serde(default)]
     pub models: Vec<String>,
-    /// By name: programs that stand first on the `PATH` and record each call.
+    /// Fake programs, by name. Each comes first on the `PATH` and records its calls.
     #[serde(default)]
     pub programs: BTreeMap<String, FakeProgram>,
     /// A folder whose files the project starts with.
@@ -374,19 +413,23 @@ pub struct ScenarioFile {
     /// Make the project a git repository with one commit.
     #[serde(default)]
     pub git: bool,
-    /// Permissions that the host asks for, such as `shell` or `edit`.
+    /// Permissions that OpenCode asks the user for, such as `shell` or `edit`.
     #[serde(default)]
     pub ask: Vec<String>,
-    /// Credentials that the host has from the start.
+    /// Credentials that OpenCode has from the start. The plugins are set up once without them, and then again with
+    /// them.
     #[serde(default)]
     pub logins: Vec<StoredLogin>,
+    /// More environment variables for OpenCode.
     #[serde(default)]
     pub env: BTreeMap<String, Scalar>,
-    /// Laid over the configuration's settings.
+    /// More keys for `opencode.json`, laid over the configuration's. A `model` here is the one that the session starts
+    /// with.
     #[serde(default)]
     pub settings: JsonObject,
-    /// Replaces `settings` on V1 hosts.
+    /// Replaces `settings` on OpenCode 1.
     pub settings_v1: Option<JsonObject>,
+    /// What happens, in order. Each step has at most one action, and the scenario ends at the first step that fails.
     #[schemars(length(min = 1))]
     pub steps: Vec<ScenarioStep>,
 }

@@ -20,9 +20,9 @@ use crate::protocol::shapes::{OneOrMany, Scalar, TextOr};
 pub struct ScenarioStep {
     /// Send this text as the user.
     pub prompt: Option<String>,
-    /// Have the model call a plugin, MCP or built-in tool.
+    /// Have the model call a plugin, MCP or built-in tool. The names `shell` and `path` work on OpenCode 1 too.
     pub call: Option<Call>,
-    /// Run a slash command.
+    /// Run a slash command, written as `NAME ARGUMENTS`. For one that a `./tui` entry adds, use `terminalCommand`.
     pub command: Option<TextOr<SlashCommand>>,
     /// Compact the session.
     #[schemars(extend("const" = true))]
@@ -33,12 +33,13 @@ pub struct ScenarioStep {
     /// Send this text with `opencode run`, in a session of its own.
     #[schemars(length(min = 1))]
     pub run: Option<String>,
-    /// Run a program from a plugin's `bin`: its name, and then its arguments as a shell would split them.
+    /// Run a program from a plugin's `bin` in the project, with no terminal. Give its name, and then its arguments as a
+    /// shell would split them.
     #[schemars(length(min = 1))]
     pub bin: Option<String>,
-    /// Run a shell command in the project, outside the host.
+    /// Run a command with `sh` in the project, outside OpenCode.
     pub shell: Option<String>,
-    /// Stop the host cleanly and start it again on the same state.
+    /// Stop OpenCode cleanly and start it again on the same state.
     #[schemars(extend("const" = true))]
     pub restart: Option<bool>,
     /// Stop, start or reset a service.
@@ -47,22 +48,26 @@ pub struct ScenarioStep {
     #[serde(rename = "type")]
     #[schemars(length(min = 1))]
     pub typed: Option<String>,
-    /// Press keys in the terminal interface, in turn, such as `enter`, `escape`, `down` or `ctrl+y`.
+    /// Press keys in the terminal interface, in turn. A key is one character, or `enter`, `escape`, `tab`, `shift+tab`,
+    /// `space`, `backspace`, `delete`, `insert`, `up`, `down`, `left`, `right`, `home`, `end`, `pageup`, `pagedown`, or
+    /// `f1` to `f12`. `ctrl+` can go before a letter, and `alt+` before a character.
     pub press: OneOrMany<String>,
-    /// Run the command of the terminal interface that has this id.
+    /// Run the command of the terminal interface that has this id, as the palette does.
     pub terminal_command: Option<String>,
-    /// Give the terminal another size. It starts with 140 columns and 40 rows.
+    /// Give the terminal another size. It starts with 140 columns and 40 rows. At 80 columns there is no sidebar.
     pub resize: Option<Size>,
-    /// Move the plugins' timers and clock forward by this much.
+    /// Move the plugins' timers and clock forward by this many milliseconds.
     #[schemars(range(min = 1, max = 2_147_483_647))]
     pub advance_ms: Option<u32>,
-    /// Which session the step uses. Each name is a session of its own.
+    /// Use the session of this name, which is made on first use. Steps that name none share one session.
     #[schemars(length(min = 1))]
     pub session: Option<String>,
-    /// Which project the step uses, on the same host. Default: 1.
+    /// Which project the step uses, in the same OpenCode. Each starts as the first does, and has its own sessions.
+    /// Default: 1.
     #[schemars(range(min = 1, max = 4))]
     pub project: Option<usize>,
-    /// With `prompt`: files of the project to attach.
+    /// With `prompt`: files of the project to attach, up to 10 MiB each. PNG, JPEG, GIF, WebP and PDF are known by
+    /// their extension, and any other file is text.
     pub attach: OneOrMany<String>,
     /// Log in to a provider, as a user does.
     pub login: Option<Login>,
@@ -73,16 +78,20 @@ pub struct ScenarioStep {
     pub agent: Option<String>,
     /// With `prompt`: what the model answers, in turn. Default: the text `OK`.
     pub reply: OneOrMany<TextOr<Reply>>,
-    /// What the model answers in the first other session that asks it during the step, such as a subagent's.
+    /// What the model answers in the first other session that asks it during the step, such as a subagent's. The step
+    /// fails if none asks, and a tool's error there counts as the step's error.
     pub subagent_reply: OneOrMany<TextOr<Reply>>,
-    /// What the user chooses for each question of the `question` tool, in turn. Default: the first option.
+    /// The label that the user chooses for each question of the `question` tool, in turn. The step fails if one is left
+    /// over. Default: the first option.
     pub choose: OneOrMany<Scalar>,
-    /// With `prompt`, `call` or `command`: the answer to the permission ask that the step must raise.
+    /// With `prompt`, `call` or `command`: the user's answer when OpenCode asks for a permission. The step fails if it
+    /// does not ask. Default: `once`, if it asks.
     pub answer: Option<PermissionAnswer>,
     /// With `prompt` or `call`: what happens once the model has the request, before it answers.
     pub mid_turn: Option<MidTurn>,
+    /// What must be true after the action. In a first step that has no action, it sees what the plugin's setup did.
     pub expect: Option<Expect>,
-    /// Once met, the expectations must stay met for this long: for what must not happen late.
+    /// Once met, the expectations must stay met for this many milliseconds. Use it for what must not happen late.
     #[schemars(range(max = 60_000))]
     pub hold_ms: u64,
 }
@@ -90,7 +99,9 @@ pub struct ScenarioStep {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
+    /// The tool's id.
     pub tool: String,
+    /// Its arguments.
     #[serde(default)]
     pub input: JsonObject,
 }
@@ -99,26 +110,32 @@ pub struct Call {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Reply {
+    /// The model says this, which ends the turn.
     pub text: Option<String>,
+    /// The model calls this tool.
     pub tool: Option<String>,
-    /// With `tool`.
+    /// With `tool`: its arguments.
     pub input: JsonObject,
-    /// An HTTP error. If the host tries again, it gets the next reply.
+    /// The provider answers with this HTTP error. After a 429 OpenCode asks again and gets the next reply. A 400 ends
+    /// the turn in an error.
     #[schemars(range(min = 400, max = 599))]
     pub status: Option<u16>,
     /// The model starts to answer, and the user aborts the turn.
     pub abort: bool,
-    /// The model waits this long first.
+    /// The model first waits this many milliseconds.
     #[schemars(range(max = 60_000))]
     pub delay_ms: u64,
-    /// How many tokens the provider says that the request had.
+    /// How many tokens the provider says that the request had. The lab's model has room for 1,000,000, so a count near
+    /// that makes OpenCode compact the session.
     pub tokens: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SlashCommand {
+    /// The command's name.
     pub name: String,
+    /// The text after the name.
     #[serde(default)]
     pub arguments: String,
 }
@@ -126,7 +143,9 @@ pub struct SlashCommand {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ServiceStep {
+    /// The name of one of the manifest's `services`.
     pub name: String,
+    /// A stop keeps the service's state. A reset drops its state and starts its `responses` again.
     pub action: ServiceAction,
 }
 
@@ -134,8 +153,9 @@ pub struct ServiceStep {
 #[serde(deny_unknown_fields, default)]
 #[schemars(extend("minProperties" = 1))]
 pub struct MidTurn {
+    /// Stop, start or reset a service.
     pub service: Option<ServiceStep>,
-    /// Kill the host outright. The next step that needs it starts it again on the same state.
+    /// Kill OpenCode outright. The next step that needs it starts it again on the same state.
     pub kill: bool,
 }
 
@@ -144,29 +164,35 @@ pub struct MidTurn {
 pub struct Expect {
     /// The last tool's result, or the output of `shell`, `bin` or `run`.
     pub result: Option<TextMatch>,
-    /// The error of the tool, turn, command or shell command. Without this key an error fails the step.
+    /// The error of the tool, turn, command or shell command. Without this key an error fails the step, unless the step
+    /// answers `reject` or aborts.
     pub error: Option<TextMatch>,
-    /// The text of all that the model was sent during the step.
+    /// The text of all that the model was sent during the step, which includes the session's history.
     pub request: Option<TextMatch>,
+    /// The tools that the model was offered.
     pub tools: Option<ToolsMatch>,
-    /// The action and resources of the permission asks that the step raised.
+    /// The action and resources of each permission that OpenCode asked for during the step.
     pub asked: Option<TextMatch>,
+    /// A file and its content.
     pub file: OneOrMany<FileMatch>,
+    /// A process that is running, or is not.
     pub process: OneOrMany<ProcessMatch>,
-    /// The host's log and output since the step began.
+    /// OpenCode's log and output since the step began.
     pub log: Option<TextMatch>,
+    /// The requests that a service received during the step.
     pub service: OneOrMany<ReceiptMatch>,
-    /// The text that the terminal interface shows, row by row.
+    /// The text that the terminal interface shows, row by row. A text that it wraps is not found in one piece.
     pub screen: Option<TextMatch>,
-    /// The toasts shown during the step, one a line as `VARIANT: TITLE: MESSAGE`.
+    /// The toasts that an OpenCode 1 plugin asked the server to show during the step, one a line as
+    /// `VARIANT: TITLE: MESSAGE` or `VARIANT: MESSAGE`.
     pub toast: Option<TextMatch>,
-    /// The host's events during the step.
+    /// OpenCode's events during the step.
     pub event: OneOrMany<EventMatch>,
-    /// The texts of the session's messages, each as `ROLE: TEXT`.
+    /// The texts of the session's messages, each as `user: TEXT` or `assistant: TEXT`. Tool calls are left out.
     pub messages: Option<TextMatch>,
     /// The ids of the providers that a user can choose.
     pub providers: Option<ListMatch>,
-    /// Their models, each as `PROVIDER/MODEL`.
+    /// The models that a user can choose, each as `PROVIDER/MODEL`.
     pub models: Option<ListMatch>,
     /// The calls of a fake program during the step.
     pub program: OneOrMany<ProgramMatch>,
@@ -175,33 +201,36 @@ pub struct Expect {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EventMatch {
-    /// Such as `session.idle`.
+    /// The event's type, such as `session.idle`. OpenCode 1 and 2 name many events differently, and a failure lists the
+    /// types that came.
     #[serde(rename = "type")]
     #[schemars(length(min = 1))]
     pub kind: String,
     /// Values that the event's data must hold.
     pub json: Option<Value>,
-    /// Exactly this many. Default: at least one.
+    /// Exactly this many events. Default: at least one.
     pub count: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct ListMatch {
+    /// Each of these must be in the list.
     pub listed: OneOrMany<String>,
+    /// None of these may be in the list.
     pub not_listed: OneOrMany<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProgramMatch {
-    /// One of the scenario's `programs`.
+    /// The name of one of the scenario's `programs`.
     pub name: String,
-    /// All of its arguments.
+    /// Count only calls with exactly these arguments.
     pub args: Option<Vec<Scalar>>,
-    /// Its arguments, joined by spaces. `notContains` must hold for every call; the rest selects calls.
+    /// Count only calls whose arguments, joined by spaces, match. `notContains` must hold for every call.
     pub line: Option<TextMatch>,
-    /// The same for its input. The program needs `readsStdin`.
+    /// The same for the program's input. The program needs `readsStdin`.
     pub stdin: Option<TextMatch>,
     /// Exactly this many calls. Default: at least one.
     pub count: Option<usize>,
@@ -210,42 +239,49 @@ pub struct ProgramMatch {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct TextMatch {
+    /// The text must contain each of these. A failure shows the nearest match, if there is one.
     pub contains: OneOrMany<Scalar>,
+    /// The text must contain none of these.
     pub not_contains: OneOrMany<Scalar>,
-    /// Compared without the white space at either end.
+    /// The text must be this, apart from white space at either end.
     pub equals: Option<Scalar>,
-    /// A regular expression.
+    /// The text must match this regular expression.
     pub matches: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct ToolsMatch {
+    /// Tools that must be offered.
     pub offered: OneOrMany<String>,
+    /// Tools that must not be offered.
     pub not_offered: OneOrMany<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct FileMatch {
-    /// Relative to the project, or starting with `~/` or `/`.
+    /// Relative to the project, or starting with `~/` or `/`. It cannot have globs or variables.
     pub path: String,
-    /// Default: true.
+    /// Whether the file must exist. Default: true.
     pub exists: Option<bool>,
+    /// The file's text.
     pub content: Option<TextMatch>,
     /// Values that the file's JSON must hold. Objects may have more keys.
     pub json: Option<Value>,
+    /// For a file that has one JSON value on each line.
     pub json_lines: Option<LinesMatch>,
     /// Octal permissions in quotes, such as "600".
     #[schemars(regex(pattern = "^0?[0-7]{3}$"))]
     pub mode: Option<String>,
-    /// The file was written no longer ago than this.
+    /// The file was written at most this many milliseconds ago.
     pub max_age_ms: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct LinesMatch {
+    /// Exactly this many lines.
     pub count: Option<usize>,
     /// For each of these, some line holds its values.
     pub contains: OneOrMany<JsonObject>,
@@ -259,25 +295,31 @@ pub struct ProcessMatch {
     /// Part of the command line.
     #[schemars(length(min = 1))]
     pub command: String,
-    /// Default: true.
+    /// Whether such a process must be running. Default: true.
     pub alive: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReceiptMatch {
+    /// The name of one of the manifest's `services`.
     pub name: String,
+    /// Count only requests with this method.
     pub method: Option<String>,
+    /// Count only requests to this path, which may have `*` and `**` as a route's does.
     pub path: Option<String>,
+    /// Count only requests whose query string matches.
     pub query: Option<TextMatch>,
+    /// Count only requests with these headers.
     #[serde(default)]
     pub headers: BTreeMap<String, Scalar>,
-    /// `notContains` must hold for every request to the method and path; the rest selects requests.
+    /// Count only requests whose body matches. `notContains` must hold for every request to the method and path.
     pub body: Option<TextMatch>,
-    /// Values that the JSON body must hold.
+    /// Count only requests whose JSON body holds these values.
     pub json: Option<Value>,
-    /// Exactly this many. Default: at least one.
+    /// Exactly this many requests. Default: at least one.
     pub count: Option<usize>,
+    /// At least this many requests.
     #[schemars(range(min = 1))]
     pub at_least: Option<usize>,
 }

@@ -106,7 +106,9 @@ pub struct Preparation {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct FakeProgram {
+    /// What it prints to standard output.
     pub stdout: String,
+    /// What it prints to standard error.
     pub stderr: String,
     /// Its exit status.
     pub exit: u8,
@@ -219,6 +221,7 @@ pub struct ToolUse {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct CommandUse {
+    /// Run the command with this text in place of generated arguments.
     pub arguments: Option<String>,
     /// Do not run the command.
     pub skip: bool,
@@ -228,29 +231,30 @@ pub struct CommandUse {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Timeouts {
-    /// Each install, build, pack or download.
+    /// For each install, build, pack or download.
     pub build: Seconds,
-    /// The host starts listening.
+    /// For OpenCode to start listening.
     pub boot: Seconds,
-    /// The plugins are imported and set up.
+    /// For the plugins to be imported and set up.
     pub setup: Seconds,
-    /// A prompt, a built-in tool or a compaction.
+    /// For a prompt, a built-in tool, a compaction or a scenario's step.
     pub turn: Seconds,
-    /// One of a plugin's own commands, or a tool before other work goes on beside it. Passing it is no failure.
+    /// For one of a plugin's own tools or commands, before the lab goes on with other work. One that never finishes is
+    /// listed as not exercised, and does not fail.
     pub tool: Seconds,
-    /// The longest of a plugin's timers that is waited for.
+    /// The longest of a plugin's timers that the lab lets fire. A longer one is listed as not exercised.
     pub timers: Seconds,
-    /// The plugins' cleanups, and then the host's exit.
+    /// For the plugins' cleanups, and then for OpenCode to exit.
     pub cleanup: Seconds,
-    /// Child processes end after the host has.
+    /// For child processes to end after OpenCode has.
     pub orphans: Seconds,
-    /// A scenario's expectation comes true.
+    /// For a scenario's expectation to come true.
     pub expect: Seconds,
-    /// A service becomes ready.
+    /// For a service to become ready.
     pub service: Seconds,
-    /// An extension module finishes.
+    /// For an extension module to finish.
     pub extension: Seconds,
-    /// The real provider answers.
+    /// For the real provider to answer, with `--online`.
     pub online: Seconds,
 }
 

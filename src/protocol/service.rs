@@ -12,23 +12,29 @@ use super::shapes::Scalar;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Service {
+    /// The name by which steps refer to the service.
     #[schemars(regex(pattern = r"^[a-z0-9][a-z0-9._-]*$"))]
     pub name: String,
     /// The variable that receives the service's loopback URL.
     #[schemars(regex(pattern = r"^[A-Za-z_][A-Za-z0-9_]*$"))]
     pub url_env: Option<String>,
-    /// Lower-case host names, with no scheme or port, that reach the service over HTTP and HTTPS.
+    /// Lower-case host names, with no scheme or port, that reach the service over HTTP and HTTPS. The certificate comes
+    /// from a temporary authority, which `NODE_EXTRA_CA_CERTS` and `SSL_CERT_FILE` name.
     #[serde(default)]
     #[schemars(inner(regex(pattern = r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$")))]
     pub hosts: Vec<String>,
-    /// A fixed port of 127.0.0.1 that reaches the service.
+    /// A fixed port of 127.0.0.1 that reaches the service, for a plugin that expects a local server there.
     #[schemars(range(min = 1))]
     pub listen: Option<u16>,
+    /// Fixed answers. The first route that fits a request answers it. Other requests go on to the `command` or `image`,
+    /// or get a 404.
     #[serde(default)]
     pub routes: Vec<Route>,
-    /// A shell command, run in a fresh copy of the manifest's folder. It serves HTTP on `$PORT`.
+    /// A shell command that serves HTTP on `$PORT`. It runs in a fresh copy of the manifest's folder, without
+    /// `node_modules`.
     pub command: Option<String>,
-    /// A container image that serves HTTP on `port`. Docker sandbox only.
+    /// A container image that serves HTTP on `port`. It has no outside network and no Linux capabilities. Docker
+    /// sandbox only.
     pub image: Option<String>,
     /// Replaces the image's own arguments.
     pub args: Option<Vec<String>>,
@@ -38,6 +44,7 @@ pub struct Service {
     /// A path that answers 2xx once the service is ready. Default: the port accepts a connection.
     #[schemars(regex(pattern = "^/"))]
     pub ready: Option<String>,
+    /// Environment variables for the command or image.
     #[serde(default)]
     pub env: BTreeMap<String, Scalar>,
 }
@@ -45,14 +52,14 @@ pub struct Service {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Route {
-    /// Default: any.
+    /// The HTTP method. Default: any.
     pub method: Option<String>,
     /// The path without its query; `*` matches within one segment and `**` across them.
     #[schemars(regex(pattern = "^/"))]
     pub path: String,
     #[serde(flatten)]
     pub response: Response,
-    /// Given in turn; the last one repeats.
+    /// Several responses, given in turn. The last one repeats.
     #[serde(default)]
     pub responses: Vec<Response>,
 }
@@ -61,16 +68,20 @@ pub struct Route {
 #[serde(rename_all = "camelCase", default)]
 #[schemars(deny_unknown_fields)]
 pub struct Response {
-    /// Default: 200.
+    /// The HTTP status. Default: 200.
     #[schemars(range(min = 200, max = 599))]
     pub status: Option<u16>,
+    /// A body to send as JSON.
     pub json: Option<Value>,
+    /// A body to send as text.
     pub body: Option<String>,
+    /// The response's headers.
     pub headers: BTreeMap<String, Scalar>,
     /// A body that is sent piece by piece. A text is sent as it is, and any other value as a server-sent event.
     pub stream: Vec<Value>,
-    /// With `stream`: the pause after each piece.
+    /// With `stream`: the pause after each piece, in milliseconds.
     pub every_ms: u64,
+    /// Wait this many milliseconds before answering.
     pub delay_ms: u64,
     /// Close the connection without answering.
     pub drop: bool,

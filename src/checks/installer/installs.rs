@@ -11,7 +11,7 @@ use crate::trace::installation::{contents, has_installed, listing_files, plugin_
 pub static ABOUT: About = About {
     id: "installer.installs",
     family: Family::Installer,
-    passes_when: "If the package's `bin` installs the plugin, the host then finds it, and only once though the `bin` has run twice.",
+    passes_when: "If the package's `bin` installs the plugin, OpenCode then finds it, and only once though the `bin` has run twice.",
     remedy: "List the package under `plugin` for V1 or `plugins` for V2, or put one file right in the folder `plugins`. Do only one of these, and replace what an earlier run has put there.",
 };
 

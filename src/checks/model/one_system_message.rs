@@ -6,7 +6,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.one-system-message",
         family: Family::Model,
-        passes_when: "Warns when the plugin makes a request carry more system messages than the control's.",
+        passes_when: "Warns when the plugin makes a request carry more system messages than it has with no plugin.",
         remedy: "Strict providers reject such a request. Append to the existing system text, or declare `allow.systemMessages`.",
     },
     needs: Needs::Used,

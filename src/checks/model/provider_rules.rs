@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.provider-rules",
         family: Family::Model,
-        passes_when: "Warns when a request has something that a major provider refuses: an assistant message at its end, a message with no text, too many tools, or a schema outside that provider's subset. What the host mends on the way to that provider is left out.",
+        passes_when: "Warns when a request has something that a major provider refuses: an assistant message at its end, a message with no text, too many tools, or a schema outside that provider's subset. What OpenCode corrects on the way to that provider is left out.",
         remedy: "Mend what the finding names, or list in `allow.providers` the providers that the plugin does not support.",
     },
     needs: Needs::Used,

@@ -5,7 +5,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.request-reached-provider",
         family: Family::Model,
-        passes_when: "The prompt makes the host send a request to the model.",
+        passes_when: "The prompt makes OpenCode send a request to the model.",
         remedy: "Do not answer or divert every prompt in a hook. If the plugin exists to do that, ignore this check.",
     },
     needs: Needs::Prompted,

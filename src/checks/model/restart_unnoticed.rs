@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         id: "model.restart-unnoticed",
         family: Family::Model,
         passes_when: "Warns when a line that the plugin has added to the system text in every turn of a session, a compaction included, is gone after OpenCode restarts.",
-        remedy: "Keep what a session needs in a file or in the host's storage. After a compaction the history no longer holds it.",
+        remedy: "Keep what a session needs in a file or in OpenCode's storage. After a compaction the history no longer holds it.",
     },
     needs: Needs::Prompted,
     run,

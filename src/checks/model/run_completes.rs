@@ -6,7 +6,7 @@ pub const CHECK: Check = Check {
         id: "model.run-completes",
         family: Family::Model,
         passes_when: "A prompt is answered: no hook around it throws or hangs.",
-        remedy: "Catch errors in the hook, and keep to the shapes that the host expects. A failure here breaks every prompt.",
+        remedy: "Catch errors in the hook, and keep to the shapes that OpenCode expects. A failure here breaks every prompt.",
     },
     needs: Needs::Exercised,
     run,

@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
         id: "model.title",
         family: Family::Model,
         passes_when: "The hook for a session's title neither throws nor hangs.",
-        remedy: "Catch errors in the hook. The host swallows them, and the session gets no title.",
+        remedy: "Catch errors in the hook. OpenCode swallows them, and the session gets no title.",
     },
     needs: Needs::Prompted,
     run: |view| run(view).at(&view.where_is("hook session.title")),

@@ -6,8 +6,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.tool-inputs",
         family: Family::Model,
-        passes_when: "The host's validator takes input that fits the schema which the tool advertises.",
-        remedy: "Give plain JSON Schema, or import `effect` by that name so that the host supplies its own. A schema from another copy of a library can refuse everything.",
+        passes_when: "OpenCode's validator takes input that fits the schema which the tool advertises.",
+        remedy: "Give plain JSON Schema, or import `effect` by that name so that OpenCode supplies its own. A schema from another copy of a library can refuse everything.",
     },
     needs: Needs::Prompted,
     run,

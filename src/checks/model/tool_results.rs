@@ -6,7 +6,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.tool-results",
         family: Family::Model,
-        passes_when: "Each tool returns what its host expects.",
+        passes_when: "Each tool returns what OpenCode expects.",
         remedy: "On V2 return `{ content }`, and `output` only with an `output` schema. On V1 return a string, or `{ output }`.",
     },
     needs: Needs::Used,

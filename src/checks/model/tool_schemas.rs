@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         id: "model.tool-schemas",
         family: Family::Model,
         passes_when: "Each tool's input schema, as the model receives it, is a valid JSON Schema. Outside code mode it is that of an object.",
-        remedy: "Give plain JSON Schema, or a schema made with the host's own version of Zod (`tool.schema` on V1). Providers reject the whole request otherwise.",
+        remedy: "Give plain JSON Schema, or a schema made with OpenCode's own version of Zod (`tool.schema` on V1). Providers reject the whole request otherwise.",
     },
     needs: Needs::Loaded,
     run: |view| run(view).certain(),

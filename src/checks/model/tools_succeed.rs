@@ -10,7 +10,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.tools-succeed",
         family: Family::Model,
-        passes_when: "Warns when every call of every tool of the plugin's ends in an error, or in a short result that only reports one, such as a missing API key. The tools of a plugin that has a login are only listed as not exercised, unless the run is strict.",
+        passes_when: "Warns when every call of every one of the plugin's tools ends in an error, or in a short result that only reports one, such as a missing API key. The tools of a plugin that has a login are only listed as not exercised, unless the run is strict.",
         remedy: "Nothing shows that any tool works. Give one arguments that do with `tools.ID.input`, set its key in `env`, stand a service in for what it needs, or declare `allow.failingTools`.",
     },
     needs: Needs::Prompted,

@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
         id: "model.undo-respected",
         family: Family::Model,
         passes_when: "Warns when the text of a prompt that the user has undone is sent to the model again. A plugin that gives it to other sessions too is taken for a memory, and passes.",
-        remedy: "Forget a message when the host removes it, or read the session's messages anew for each request.",
+        remedy: "Forget a message when OpenCode removes it, or read the session's messages anew for each request.",
     },
     needs: Needs::Prompted,
     run,

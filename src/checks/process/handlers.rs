@@ -11,8 +11,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "process-cleanup.handlers",
         family: Family::ProcessCleanup,
-        passes_when: "No handler of the plugin's for SIGINT, `uncaughtException` or `unhandledRejection` ends the host.",
-        remedy: "The process is the host's, and such a handler also runs for other plugins' errors. Never call `process.exit`; release things in the plugin's cleanup.",
+        passes_when: "None of the plugin's handlers for SIGINT, `uncaughtException` or `unhandledRejection` ends OpenCode.",
+        remedy: "The process belongs to OpenCode, and such a handler also runs for other plugins' errors. Never call `process.exit`; release things in the plugin's cleanup.",
     },
     needs: Needs::Stopped,
     run,

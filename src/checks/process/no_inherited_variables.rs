@@ -6,8 +6,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "process-cleanup.no-inherited-variables",
         family: Family::ProcessCleanup,
-        passes_when: "Warns when a child that runs OpenCode, or that the plugin's cleanup does not end, holds the host's own variables, such as `OPENCODE_DB`.",
-        remedy: "Give the child an environment without them, or it shares the host's database and password. Or list them in `allow.inheritedEnv`.",
+        passes_when: "Warns when a child that runs `opencode`, or that the plugin's cleanup does not end, holds OpenCode's own variables, such as `OPENCODE_DB`.",
+        remedy: "Give the child an environment without them, or it shares OpenCode's database and password. Or list them in `allow.inheritedEnv`.",
     },
     needs: Needs::Loaded,
     run,

@@ -5,8 +5,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "process-cleanup.no-orphans",
         family: Family::ProcessCleanup,
-        passes_when: "No process outlives the host, however it detached, unless `daemons` declares it.",
-        remedy: "The host ends no child. Kill yours in the cleanup, or list part of its command line in `daemons`.",
+        passes_when: "No process outlives OpenCode, however it detached, unless `daemons` declares it.",
+        remedy: "OpenCode ends no child process. Kill yours in the cleanup, or list part of its command line in `daemons`.",
     },
     needs: Needs::Stopped,
     run,

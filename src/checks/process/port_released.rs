@@ -5,8 +5,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "process-cleanup.port-released",
         family: Family::ProcessCleanup,
-        passes_when: "Nothing listens on the host's port once the host has exited.",
-        remedy: "Do not pass the host's socket to a child, or listen on its port.",
+        passes_when: "Nothing listens on OpenCode's port once it has exited.",
+        remedy: "Do not pass OpenCode's socket to a child, or listen on its port.",
     },
     needs: Needs::Stopped,
     run: |view| run(view).at(&view.where_it(DeedKind::Spawn, |_| true)),

@@ -4,7 +4,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "process-cleanup.server-alive",
         family: Family::ProcessCleanup,
-        passes_when: "The host still answers after the plugin has been used and disposed.",
+        passes_when: "OpenCode still answers after the plugin has been used and disposed.",
         remedy: "Stop timers and loops in the cleanup: they outlive the project.",
     },
     needs: Needs::Stopped,

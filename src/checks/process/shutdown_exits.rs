@@ -7,7 +7,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "process-cleanup.shutdown-exits",
         family: Family::ProcessCleanup,
-        passes_when: "The host exits cleanly on SIGTERM.",
+        passes_when: "OpenCode exits cleanly on SIGTERM.",
         remedy: "Do not take over the process's signals or its exit. Release things in the plugin's cleanup.",
     },
     needs: Needs::Stopped,

@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.arguments-applied",
         family: Family::Runtime,
-        passes_when: "Warns when a V1 hook assigns a new `output.args`, `output.parts`, `output.message`, `output.messages` or `output.system`, which the host ignores.",
+        passes_when: "Warns when a V1 hook assigns a new `output.args`, `output.parts`, `output.message`, `output.messages` or `output.system`, which OpenCode ignores.",
         remedy: "Change the object in place, as in `output.args.command = command` or `output.parts.splice(0, Infinity, ...parts)`. Or declare `allow.replacedArgs`.",
     },
     needs: Needs::Used,

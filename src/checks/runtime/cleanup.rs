@@ -7,7 +7,7 @@ pub const CHECK: Check = Check {
         id: "runtime.cleanup",
         family: Family::Runtime,
         passes_when: "The plugin's cleanup ends in time and without an error when its project closes.",
-        remedy: "Catch errors in the cleanup, and let it return: the host awaits it, and earlier plugins' cleanups wait behind it.",
+        remedy: "Catch errors in the cleanup, and let it return: OpenCode awaits it, and earlier plugins' cleanups wait behind it.",
     },
     needs: Needs::Disposed,
     run: |view| run(view).at(&view.where_it_cleans_up()),

@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.host-not-run-as-node",
         family: Family::Runtime,
-        passes_when: "The plugin does not start the host's binary to run a script.",
+        passes_when: "The plugin does not start OpenCode's binary to run a script.",
         remedy: "Inside OpenCode `process.execPath` is OpenCode. Spawn `node`, or set `BUN_BE_BUN=1` in the child's environment.",
     },
     needs: Needs::Watched,

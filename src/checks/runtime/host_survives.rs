@@ -5,8 +5,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.host-survives",
         family: Family::Runtime,
-        passes_when: "The host's process does not end until it is told to.",
-        remedy: "A plugin shares the host's process: never call `process.exit` or signal it, and bound the memory and processes that you use.",
+        passes_when: "OpenCode's process does not end until it is told to.",
+        remedy: "A plugin shares OpenCode's process: never call `process.exit` or signal it, and bound the memory and processes that you use.",
     },
     needs: Needs::Boot,
     run,

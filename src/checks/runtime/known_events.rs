@@ -11,8 +11,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.known-events",
         family: Family::Runtime,
-        passes_when: "Of the types of event that the plugin waits for, the host has at least one.",
-        remedy: "Correct the type. The host's SDK lists them.",
+        passes_when: "OpenCode has at least one of the event types that the plugin waits for.",
+        remedy: "Correct the type. OpenCode's SDK lists them.",
     },
     needs: Needs::Loaded,
     run,

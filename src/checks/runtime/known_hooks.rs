@@ -6,8 +6,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.known-hooks",
         family: Family::Runtime,
-        passes_when: "Warns when the plugin registers a hook that this version of the host never calls.",
-        remedy: "The host accepts any name and never calls an unknown one. Correct it, or declare it in `allow.hooks`.",
+        passes_when: "Warns when the plugin registers a hook that this version of OpenCode never calls.",
+        remedy: "OpenCode accepts any name and never calls an unknown one. Correct it, or declare it in `allow.hooks`.",
     },
     needs: Needs::Loaded,
     run,

@@ -9,8 +9,8 @@ pub const IN_SETUP: Check = Check {
     about: About {
         id: "runtime.no-load-errors",
         family: Family::Runtime,
-        passes_when: "While the plugins load, the host logs no error that the control lacks.",
-        remedy: "Mend the cause that the host gives. The plugin is active, but part of what it registered may be lost.",
+        passes_when: "While the plugins load, OpenCode logs no error that it does not log with no plugin.",
+        remedy: "Mend the cause that OpenCode gives. The plugin is active, but part of what it registered may be lost.",
     },
     needs: Needs::Loaded,
     run: |view| Judgement::unless(issues(view, true), "the log has none"),
@@ -22,8 +22,8 @@ pub const LATER: Check = Check {
     about: About {
         id: "runtime.no-host-errors",
         family: Family::Runtime,
-        passes_when: "After loading, the host's log and events have no error that the control lacks.",
-        remedy: "Mend the cause that the host gives. Users see only a feature that silently does nothing.",
+        passes_when: "After loading, OpenCode's log and events have no error that they lack with no plugin.",
+        remedy: "Mend the cause that OpenCode gives. Users see only a feature that silently does nothing.",
     },
     needs: Needs::Loaded,
     run: |view| Judgement::unless(issues(view, false), "the log and events have none"),

@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
         id: "runtime.no-collisions",
         family: Family::Runtime,
         passes_when: "No two plugins of a configuration share an id, tool, command or agent.",
-        remedy: "Rename one of the two. The host silently keeps the later tool, command or agent, and refuses the later id.",
+        remedy: "Rename one of the two. OpenCode silently keeps the later tool, command or agent, and refuses the later id.",
     },
     needs: Needs::Opened,
     run,

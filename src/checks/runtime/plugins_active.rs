@@ -16,7 +16,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.plugins-active",
         family: Family::Runtime,
-        passes_when: "The host loads each plugin by its package name, and its setup ends without an error.",
+        passes_when: "OpenCode loads each plugin by its package name, and its setup ends without an error.",
         remedy: "Mend the error. A missing file must be in the package's `files`, and a missing package in its `dependencies`.",
     },
     needs: Needs::Alive,

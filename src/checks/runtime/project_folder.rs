@@ -9,7 +9,7 @@ pub const CHECK: Check = Check {
         id: "runtime.project-folder",
         family: Family::Runtime,
         passes_when: "Warns when the plugin works in `process.cwd()` in place of the project.",
-        remedy: "One host serves many projects, and may be started anywhere. Resolve paths against `ctx.location.directory` (on V1, `directory`), or declare `allow.cwd`.",
+        remedy: "One OpenCode process serves many projects, and may be started anywhere. Resolve paths against `ctx.location.directory` (on V1, `directory`), or declare `allow.cwd`.",
     },
     needs: Needs::Loaded,
     run,

@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
         id: "runtime.quiet-output",
         family: Family::Runtime,
         passes_when: "Warns when the plugin prints to stdout or stderr, its declared markers aside.",
-        remedy: "Raw output damages the terminal interface and the ACP stream. Log to a file or through the host, or list the text in `allow.output`.",
+        remedy: "Raw output damages the terminal interface and the ACP stream. Log to a file or through OpenCode, or list the text in `allow.output`.",
     },
     needs: Needs::Loaded,
     run,

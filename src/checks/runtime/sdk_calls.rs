@@ -8,7 +8,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.sdk-calls",
         family: Family::Runtime,
-        passes_when: "Warns when the host refuses one of the plugin's calls of its API as malformed.",
+        passes_when: "Warns when OpenCode refuses one of the plugin's calls of its API as malformed.",
         remedy: "Give the call the shape that the SDK's types ask for; V1's client wants `path`, `query` and `body`, and returns an error without throwing it. Or list the call in `allow.sdkCalls`.",
     },
     needs: Needs::Loaded,

@@ -5,8 +5,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.second-project",
         family: Family::Runtime,
-        passes_when: "Warns when a second project on the same host cannot use the plugin.",
-        remedy: "One host serves many projects: keep state inside setup, and do not hold a fixed port or lock for each. Or declare `allow.singleProject`.",
+        passes_when: "Warns when a second project in the same OpenCode process cannot use the plugin.",
+        remedy: "One OpenCode process serves many projects: keep state inside setup, and do not hold a fixed port or lock for each. Or declare `allow.singleProject`.",
     },
     needs: Needs::Prompted,
     run,

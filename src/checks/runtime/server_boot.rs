@@ -4,8 +4,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "runtime.server-boot",
         family: Family::Runtime,
-        passes_when: "The host and the manifest's services start. Otherwise the run exits 3.",
-        remedy: "Read the log. Check the host version, the manifest's `settings`, `env` and services, and `lab-ci doctor`.",
+        passes_when: "OpenCode and the manifest's services start. Otherwise the run exits 3.",
+        remedy: "Read the log. Check the OpenCode version, the manifest's `settings`, `env` and services, and `lab-ci doctor`.",
     },
     needs: Needs::Nothing,
     run,

@@ -7,7 +7,7 @@ pub const CHECK: Check = Check {
         id: "runtime.synchronous-transforms",
         family: Family::Runtime,
         passes_when: "Warns when a V2 transform edits after its callback has returned, as it does after an `await`.",
-        remedy: "Load the data before you register the transform, or call `reload` when it arrives. The host does not wait, so the edit is missing for a while each time that it rebuilds the list, and the lab may not have exercised it.",
+        remedy: "Load the data before you register the transform, or call `reload` when it arrives. OpenCode does not wait, so the edit is missing for a while each time that it rebuilds the list, and the lab may not have exercised it.",
     },
     needs: Needs::Loaded,
     run,

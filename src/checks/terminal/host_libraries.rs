@@ -6,7 +6,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "terminal.host-libraries",
         family: Family::Terminal,
-        passes_when: "Warns when a copy of Solid or OpenTUI other than the host's runs. Widgets then keep their first value, with no error.",
+        passes_when: "Warns when a copy of Solid or OpenTUI other than OpenCode's runs. Widgets then keep their first value, with no error.",
         remedy: "Publish compiled JavaScript that imports `solid-js`, `@opentui/solid` and `@opentui/core` by exactly those names, and keep them out of the bundle.",
     },
     run,

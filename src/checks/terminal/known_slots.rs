@@ -5,8 +5,8 @@ pub const CHECK: Check = Check {
     about: About {
         id: "terminal.known-slots",
         family: Family::Terminal,
-        passes_when: "Warns when the plugin names a slot that the host lacks.",
-        remedy: "The host accepts any name and says nothing. Correct it, or list it in `allow.slots` if another plugin or a later host has it.",
+        passes_when: "Warns when the plugin names a slot that OpenCode lacks.",
+        remedy: "OpenCode accepts any name and says nothing. Correct it, or list it in `allow.slots` if another plugin or a later version has it.",
     },
     run,
     holds: Holds::OnlyIn(Occasion::Tour),
