@@ -85,6 +85,9 @@ pack(
   { ...launcher, version, optionalDependencies: Object.fromEntries(Object.values(PLATFORMS).map((each) => [nameOf(each), version])) },
   {
     bin: inRepository("npm/lab-ci/bin"),
+    lib: inRepository("npm/lab-ci/lib"),
+    types: inRepository("js/types/client"),
+    "types/messages.d.ts": inRepository("npm/lab-ci/lib/messages.d.ts"),
     harness: inRepository("js/types/harness"),
     "lab.config.schema.json": inRepository("schema/lab.config.schema.json"),
     "README.md": inRepository("npm/lab-ci/README.md"),

@@ -29,6 +29,7 @@ pub mod protocol;
 pub mod report;
 pub mod run;
 pub mod sandbox;
+pub mod session;
 pub mod settings;
 pub mod stage;
 mod starter;

@@ -7,6 +7,7 @@ const clues = require("./clues.cjs");
 const { noteDeed } = require("./deeds.cjs");
 const { link, note, noteFailure, own } = require("./errors.cjs");
 const { isOpenedByKey } = require("./keys.cjs");
+const { IS_LEARNING } = require("./learning.cjs");
 const { asTheLabs, onReset } = require("./leftovers.cjs");
 const { has, isInstance, isObject, peek } = require("./peek.cjs");
 const { TRIAL, pluginStack, report } = require("./report.cjs");
@@ -128,7 +129,7 @@ function start(name) {
   let file;
   // A byte of a file for each point, so that nothing is lost when the process is killed.
   const hit = (/** @type {number} */ point) => {
-    if (hits.has(point) || isOpenedByKey()) return;
+    if (IS_LEARNING || hits.has(point) || isOpenedByKey()) return;
     hits.add(point);
     try {
       writeSync((file ??= openSync(`${TRIAL}/hits/${name}`, constants.O_WRONLY | constants.O_CREAT)), ONE, 0, 1, point);

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { mayBeWaiting, noteFunction } from "./deeds.cjs";
 import { currentScope } from "./errors.cjs";
+import { learntOptions } from "./learning.cjs";
 import { claimingConfigured, recordedAuth, recordedProvider } from "./providers.js";
 import { firing, noteHook, scoped, starting, withWatchedKeys } from "./recorded.js";
 import { report } from "./report.cjs";
@@ -19,6 +20,8 @@ const KEPT_FIELDS = new Map([
   ["experimental.chat.system.transform", ["system"]],
 ]);
 const STUCK_AFTER_MS = 2000;
+/** A function's `length` leaves out a parameter that has a default. */
+const HAS_TWO_PARAMETERS = /^[^(=]*\((?:[^(),{}]|\{[^{}]*\})*,\s*[^\s)]/;
 
 /**
  * @param {string} name
@@ -115,13 +118,14 @@ function recordedFactory(name, isDefault, factory) {
   /** @param {"hooks" | "nothing" | "error" | "unknown"} gave */
   const tell = (gave) => report({ kind: "export", name, isDefault, gave });
   tell("unknown");
-  return async (hostInput, ...more) => {
+  return async (hostInput, options) => {
+    if (HAS_TWO_PARAMETERS.test(String(factory))) report({ kind: "options" });
     const input = { ...hostInput, client: watchedClient(hostInput.client), $: watchedShell(hostInput.$) };
     noteFunction(`export ${name}`, factory);
     noteFunction("setup", factory);
     let hooks;
     try {
-      hooks = await starting("setup", () => factory(input, ...more));
+      hooks = await starting("setup", () => factory(input, learntOptions(options)));
     } catch (error) {
       tell("error");
       throw error;

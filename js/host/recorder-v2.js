@@ -1,6 +1,7 @@
 // The recorder for V2: it gives the plugin a context that notes each registration.
 import { noteDeed, noteFunction } from "./deeds.cjs";
 import { note, within } from "./errors.cjs";
+import { learntOptions } from "./learning.cjs";
 import { asTheLabs } from "./leftovers.cjs";
 import { claim, claimingEditor } from "./providers.js";
 import { firing, noteHook, scoped, starting, withWatchedKeys } from "./recorded.js";
@@ -117,6 +118,10 @@ function recordingContext(context) {
   /** @param {any} api */
   const isDomain = (api) => [api?.hook, api?.transform, api?.subscribe].some((method) => typeof method === "function");
   return view(context, (domain, api) => {
+    if (domain === "options") {
+      report({ kind: "options" });
+      return learntOptions(api);
+    }
     if (domain === "rpc" && api) return recordingRpc(api);
     if (domain === "storage" && api) return recordingStorage(api);
     return isDomain(api) ? recordingDomain(domain, api) : api;

@@ -50,6 +50,10 @@ impl<'a> BuildSandbox<'a> {
         Ok(build_sandbox)
     }
 
+    pub fn resume(builder: &'a Builder<'a>, link: Link, env: Variables) -> BuildSandbox<'a> {
+        BuildSandbox { builder, link, env, log: String::new() }
+    }
+
     pub fn write_files<'f>(
         &mut self,
         folder: &str,

@@ -2,6 +2,7 @@
 //! runs the author's code happens in a build sandbox.
 
 mod build_sandbox;
+mod dependencies;
 mod install;
 mod libc;
 mod local;
@@ -15,6 +16,7 @@ pub mod refusals;
 mod registry;
 mod tools;
 mod unwritten;
+pub mod workshops;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -42,6 +44,8 @@ pub struct Builder<'a> {
     pub fresh_since: SystemTime,
     /// The manifest, under `--watch`. A change to it alone builds nothing again, unless a tarball holds it.
     pub edited: Option<PathBuf>,
+    /// Set under `--watch`.
+    pub workshops: Option<&'a workshops::Workshops>,
     /// What the report should mention.
     pub notes: Mutex<Vec<String>>,
 }
@@ -115,6 +119,12 @@ impl Builder<'_> {
         }
         for (path, what) in &staged.tree.withheld {
             self.note(format!("{}: {path} is {what} and was not staged.", plugin.name()));
+        }
+        for name in dependencies::trimmed(&staged.tree).iter().flat_map(|trimmed| &trimmed.names) {
+            self.note(format!(
+                "{}: the development dependency {name} lies outside the source, and was not installed.",
+                plugin.name()
+            ));
         }
         let mut built = Built {
             packaging: Packaging::new(plugin, staged.plugin.package.clone()),

@@ -14,10 +14,10 @@ use super::network::Network;
 use super::node::{self, Need};
 use super::node_supply::BuildNode;
 use super::packaging::{Breakage, PackagingStep};
-use super::{Builder, breakage, broken, unwritten};
+use super::workshops::Workshop;
+use super::{Builder, breakage, broken, dependencies, unwritten};
 use crate::cache::{Entry, Shelf};
 use crate::manifest::{PluginFile, SourceKind};
-use crate::package_json::PackageJson;
 use crate::pattern;
 use crate::stage::Staged;
 use crate::stage::tarball::Tarball;
@@ -62,10 +62,12 @@ struct Job<'a> {
     refused_lockfiles: Vec<&'static str>,
     ignored: Option<&'a BTreeSet<String>>,
     node_needs: Vec<Need>,
-    /// Of the latest workshop.
+    /// Of the latest build sandbox.
     node: Option<BuildNode>,
     /// Opened when the first tarball is not in the cache; then installed, with the siblings built.
     build_sandbox: Option<BuildSandbox<'a>>,
+    /// The digest under which that may be kept.
+    workshop: Option<String>,
 }
 
 impl Builder<'_> {
@@ -81,13 +83,22 @@ impl Builder<'_> {
         let ignored = crate::stage::ignored::files(&staged.tree, &staged.plugin.folder);
         let withheld: Vec<_> = staged.tree.withheld.keys().collect();
         let settings = (&declared.build, &declared.install, &staged.plugin.folder, declared.source.kind);
+        // A build beside what earlier ones have left in `node_modules` serves no run but those of `--watch`.
         let key_without = |unread: Option<&Path>| {
             let mut files = staged.tree.staged_digests();
             files
                 .iter_mut()
                 .filter(|(path, _)| unread == Some(&staged.tree.root.join(path)))
                 .for_each(|(_, it)| it.clear());
-            crate::digest::of_value(&(self.environment(), files, &withheld, settings, &ignored, &node_needs))
+            crate::digest::of_value(&(
+                self.environment(),
+                files,
+                &withheld,
+                settings,
+                &ignored,
+                &node_needs,
+                self.workshops.is_some(),
+            ))
         };
         let mut job = Job {
             builder: self,
@@ -100,12 +111,19 @@ impl Builder<'_> {
             node_needs: node_needs.clone(),
             node: None,
             build_sandbox: None,
+            workshop: None,
         };
-        let packed = self.obtain_packed(&mut job, &key_without(self.edited.as_deref()))?;
-        match self.edited.as_deref().is_some_and(|manifest| holds_outdated(&packed, staged, manifest)) {
-            true => self.obtain_packed(&mut Job { build_sandbox: None, ..job }, &key_without(None)),
-            false => Ok(packed),
+        let mut packed = self.obtain_packed(&mut job, &key_without(self.edited.as_deref()));
+        if packed
+            .as_ref()
+            .is_ok_and(|packed| self.edited.iter().any(|manifest| holds_outdated(packed, staged, manifest)))
+        {
+            job.build_sandbox = None;
+            packed = self.obtain_packed(&mut job, &key_without(None));
         }
+        // After a failed build too, since the next edit is likely to mend it.
+        job.shelve();
+        packed
     }
 
     fn obtain_packed(&self, job: &mut Job, key: &str) -> Result<Packed> {
@@ -225,7 +243,7 @@ impl<'a> Job<'a> {
     fn build_plugin(&mut self) -> Result<Option<String>> {
         let (package, folder) = (&self.staged.plugin.package, folder_of(&self.staged.plugin));
         let (build, publish) = (self.manager.run("build"), self.manager.run("prepublishOnly"));
-        let declared = &self.declared.build;
+        let (declared, is_watched) = (&self.declared.build, self.builder.workshops.is_some());
         let build_sandbox = self.build_sandbox()?;
         let mut run = |command: &str| build_sandbox.step(PackagingStep::Build, &folder, command, &[]);
         if let Some(command) = &declared.command {
@@ -239,6 +257,7 @@ impl<'a> Job<'a> {
             (Some(_), None) if runs_build("prepack") => Ok(None),
             (Some(_), None) => run(&build).map(|()| None),
             (None, Some(_)) => run(&publish).map(|()| None),
+            (Some(_), Some(script)) if is_watched && only_checks_and_builds(script) => run(&build).map(|()| None),
             (Some(_), Some(_)) => {
                 if !runs_build("prepublishOnly") {
                     run(&build)?;
@@ -287,7 +306,11 @@ impl<'a> Job<'a> {
 
     fn build_sandbox(&mut self) -> Result<&mut BuildSandbox<'a>> {
         if self.build_sandbox.is_none() {
-            self.build_sandbox = Some(self.prepare_with_any_manager()?);
+            self.workshop = self.install_digest();
+            self.build_sandbox = Some(match self.resume() {
+                Some(mut kept) => self.send_source(&mut kept).and_then(|()| self.build_siblings(kept))?,
+                None => self.prepare_with_any_manager()?,
+            });
         }
         Ok(self.build_sandbox.as_mut().expect("just set"))
     }
@@ -330,16 +353,21 @@ impl<'a> Job<'a> {
         let has_npm = self.manager.tools.iter().any(|tool| tool.starts_with("npm@"));
         self.node = Some(self.builder.supply_node(&mut build_sandbox, needs, has_npm)?);
         self.configure(&mut build_sandbox)?;
+        self.send_source(&mut build_sandbox)?;
+        self.install(&mut build_sandbox)?;
+        self.build_siblings(build_sandbox)
+    }
+
+    fn send_source(&self, build_sandbox: &mut BuildSandbox) -> Result<()> {
         build_sandbox.link.unpack(SOURCE, |stream| self.staged.tree.write_tar(stream))?;
         build_sandbox.must(SOURCE, MAKE_REPOSITORY)?;
-        if let Some(ignored) = self.ignored {
-            unwritten::mark(&mut build_sandbox, &folder_of(&self.staged.plugin), ignored)?;
-        }
-        self.install(&mut build_sandbox)?;
-        if !self.needs_install() {
-            return Ok(build_sandbox);
-        }
-        for sibling in self.staged.siblings.iter().filter(|it| it.package.script("build").is_some()) {
+        self.ignored.map_or(Ok(()), |ignored| unwritten::mark(build_sandbox, &folder_of(&self.staged.plugin), ignored))
+    }
+
+    fn build_siblings(&self, mut build_sandbox: BuildSandbox<'a>) -> Result<BuildSandbox<'a>> {
+        for sibling in
+            self.staged.siblings.iter().filter(|it| self.needs_install() && it.package.script("build").is_some())
+        {
             build_sandbox.step(PackagingStep::Build, &folder_of(sibling), &self.manager.run("build"), &[])?;
         }
         Ok(build_sandbox)
@@ -375,16 +403,21 @@ impl<'a> Job<'a> {
         if !self.needs_install() {
             return Ok(());
         }
-        let command = self.manager.install(scripts);
-        let Some(inputs) = self.install_inputs().filter(|_| !scripts) else {
-            return build_sandbox.step(PackagingStep::Install, SOURCE, &command, &env);
+        let trimmed = dependencies::trimmed(&staged.tree);
+        let lockfile = self.manager.lockfile.filter(|_| trimmed.is_empty());
+        let command = Manager { lockfile, ..self.manager.clone() }.install(scripts);
+        let run = |build_sandbox: &mut BuildSandbox| {
+            build_sandbox.write_files(SOURCE, trimmed.iter().map(|it| (it.path, it.text.as_bytes())))?;
+            build_sandbox.step(PackagingStep::Install, SOURCE, &command, &env)?;
+            // What is packed must be the author's own.
+            if trimmed.is_empty() { Ok(()) } else { self.send_source(build_sandbox) }
         };
+        let Some(digest) = self.install_digest() else { return run(build_sandbox) };
         let mut installed_now = false;
-        let node = self.node.as_ref().map(|node| node.version.to_string());
-        let key = (self.builder.environment(), &self.manager, node, inputs);
+        let key = (digest, self.node.as_ref().map(|node| node.version.to_string()));
         let entry = self.builder.cache.obtain(Shelf::Dependencies, &key, self.builder.fresh_since, |file| {
             installed_now = true;
-            build_sandbox.step(PackagingStep::Install, SOURCE, &command, &env)?;
+            run(build_sandbox)?;
             build_sandbox.fetch_archive(SOURCE, &INSTALLED, file).map(|()| None)
         })?;
         if !installed_now {
@@ -409,22 +442,51 @@ impl<'a> Job<'a> {
         staged.in_workspace || self.manager.kind == Kind::Yarn || is_needed && has_something_to_install
     }
 
-    /// The digests of the files that decide an install, unless it may read any file.
-    fn install_inputs(&self) -> Option<crate::digest::FileDigests> {
-        let tree = &self.staged.tree;
-        let manifests = tree.paths().filter(|path| Path::new(path).ends_with("package.json"));
-        let reads_sources = |package: PackageJson| {
-            package.all_dependencies().any(|(_, range)| pattern!(r"^(file:|portal:|\.|/)").is_match(range))
-        };
-        if manifests.filter_map(|path| PackageJson::parse(tree.text(path)?.as_bytes()).ok()).any(reads_sources) {
-            return None;
-        }
-        if self.manager.kind == Kind::Yarn && self.manager.lockfile.is_none() {
-            return None;
-        }
-        let decides = pattern!(
-            r"(^|/)(package\.json|[\w-]+-(lock|shrinkwrap|workspace)\.\w+|\w+\.lockb?|\.npmrc|\.yarnrc.*|bunfig\.toml|\.pnpmfile\.\w+|\.yarn/.*)$|\.(patch|tgz)$"
-        );
-        Some(tree.staged_digests().into_iter().filter(|(path, _)| decides.is_match(path)).collect())
+    /// Of all that decides an install, if the next build may have the same one.
+    fn install_digest(&self) -> Option<String> {
+        let (declared, manager) = (self.declared, &self.manager);
+        let is_open_ended = declared.install.scripts
+            || declared.build.install.is_some()
+            || manager.kind == Kind::Yarn && manager.lockfile.is_none();
+        let inputs = dependencies::inputs(&self.staged.tree).filter(|_| !is_open_ended)?;
+        Some(crate::digest::of_value(&(
+            self.builder.environment(),
+            manager,
+            &self.node_needs,
+            self.needs_install(),
+            inputs,
+        )))
     }
+
+    /// The sandbox of the latest build, with today's sources in the place of its own.
+    fn resume(&mut self) -> Option<BuildSandbox<'a>> {
+        let Workshop { link, env, manager, node, .. } =
+            self.builder.workshops?.take(&self.declared.name, self.workshop.as_ref()?)?;
+        let mut build_sandbox = BuildSandbox::resume(self.builder, link, env);
+        let kept = INSTALLED.iter().map(|name| format!("-name {name}")).join(" -o ");
+        let remove = |kind: &str, command: &str| {
+            format!("find . -mindepth 1 \\( {kept} \\) -prune -o {kind} -print0 | sort -rz | xargs -0r {command}")
+        };
+        // It may have ended while it waited, as when Docker restarts.
+        let clear =
+            format!("{} && {}", remove("! -type d", "rm"), remove("-type d", "rmdir --ignore-fail-on-non-empty"));
+        build_sandbox.must(SOURCE, &clear).ok()?;
+        build_sandbox.log = "Kept the dependencies of the previous build.\n".to_owned();
+        (self.manager, self.node) = (manager, node);
+        Some(build_sandbox)
+    }
+
+    fn shelve(self) {
+        if let (Some(workshops), Some(digest), Some(BuildSandbox { link, env, .. })) =
+            (self.builder.workshops, self.workshop, self.build_sandbox)
+        {
+            workshops.keep(&self.declared.name, Workshop { digest, link, env, manager: self.manager, node: self.node });
+        }
+    }
+}
+
+/// Whether a `prepublishOnly` does no more than check the package and build it.
+fn only_checks_and_builds(script: &str) -> bool {
+    let known = pattern!(r"^(\w+ (run )?)?(build|clean|test|lint|format:check|check|type-?check|verify)(:[\w:-]+)?$");
+    script.split("&&").all(|part| known.is_match(part.trim()))
 }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::{About, Family, Issue, Judgement};
 use crate::manifest::scenario::ScenarioStep;
 use crate::trace::Trace;
+use crate::trace::note::Unmet;
 
 pub static SCENARIO: About = About {
     id: "scenario.steps",
@@ -39,16 +40,17 @@ pub fn scenario(steps: &[ScenarioStep], seen: &Trace) -> (Judgement, Option<usiz
         }
         return (Issue::fail("it did not run to its end").into(), None);
     };
-    // Both sides as they are: shortening a path in one could make the two look equal.
-    let sides = failed
-        .unmet
-        .iter()
-        .take(4)
-        .map(|it| format!("  expected: {}\n    actual: {}", it.expected, crate::text::clip(&it.actual, 1500)))
-        .chain(failed.idle.iter().map(|reason| format!("      note: {reason}")))
-        .join("\n");
+    let notes = failed.idle.iter().map(|reason| format!("      note: {reason}"));
+    let sides = [described(&failed.unmet)].into_iter().chain(notes).join("\n");
     let issue = Issue::fail(format!("step {} ({}):\n{sides}", index + 1, steps[index].label()));
     (Issue { screen: failed.screen.clone(), ..issue }.into(), Some(index))
+}
+
+/// Both sides as they are: shortening a path in one could make the two look equal.
+pub fn described(unmet: &[Unmet]) -> String {
+    let sides =
+        |it: &Unmet| format!("  expected: {}\n    actual: {}", it.expected, crate::text::clip(&it.actual, 1500));
+    unmet.iter().take(4).map(sides).join("\n")
 }
 
 /// Each with the index of its step. A step that failed has them in its failure.

@@ -85,7 +85,16 @@ impl Results {
         Results(self.0.into_iter().map(|entry| Entry { outcome: entry.outcome.filter_map(&change), ..entry }).collect())
     }
 
-    /// The same for what was found in passing.
+    /// With only the issues for which it holds, given their check's id.
+    pub fn retain(self, is_kept: impl Fn(&str, &Issue) -> bool) -> Results {
+        let kept = |entry: Entry| {
+            let outcome = entry.outcome.filter_map(|issue| is_kept(entry.about.id, &issue).then_some(issue));
+            Entry { outcome, ..entry }
+        };
+        Results(self.0.into_iter().map(kept).collect())
+    }
+
+    /// As [`Results::filter_map`], for what was found in passing.
     pub fn filter_map_in_passing(self, change: impl Fn(Issue) -> Option<Issue>) -> Results {
         let changed = |entry: Entry| {
             if entry.is_in_passing { Entry { outcome: entry.outcome.filter_map(&change), ..entry } } else { entry }

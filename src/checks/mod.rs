@@ -35,6 +35,7 @@ pub use view::{Member, SecondProject, Study, View};
 
 pub const SERVER_BOOT: &About = &runtime::server_boot::CHECK.about;
 pub const HOST_SURVIVES: &About = &runtime::host_survives::CHECK.about;
+pub const NO_SWALLOWED_ERRORS: &About = &runtime::no_swallowed_errors::CHECK.about;
 pub const PLUGINS_ACTIVE: &About = &runtime::plugins_active::CHECK.about;
 pub const QUIET_OUTPUT: &About = &runtime::quiet_output::CHECK.about;
 pub const NO_COLLISIONS: &About = &runtime::no_collisions::CHECK.about;

@@ -12,7 +12,7 @@ use crate::run::supplier::{SandboxSupplier, Sources};
 use crate::sandbox::Purpose;
 use crate::say;
 
-/// Fetch the hosts and build the plugins, so that a run needs no network
+/// Fetch OpenCode and build the plugins, so that a run needs no network
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -11,7 +11,7 @@ use crate::manifest::Source;
 use crate::sandbox::Scratch;
 use crate::say;
 
-/// List the hosts, sources, configurations and scenarios that a run would cover
+/// List the versions of OpenCode, sources, configurations and scenarios that a run would cover
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -24,7 +24,7 @@ pub struct Args {
     /// Require that the commit was tagged before the run: vVERSION, VERSION or PACKAGE@VERSION
     #[arg(long)]
     require_tag: bool,
-    /// Require that these hosts were tested, and were not advisory
+    /// Require that these versions of OpenCode were tested, and were not advisory
     #[arg(long, value_name = "V[,V...]", value_delimiter = ',')]
     require_opencode: Vec<String>,
     /// Require that at least this percentage of the plugin's functions ran

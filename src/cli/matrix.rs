@@ -14,7 +14,7 @@ use crate::say;
 /// Print a run's shards as a GitHub Actions matrix
 #[derive(clap::Args)]
 pub struct Args {
-    /// At most this many; fewer when there is less to share out [default: one for each host]
+    /// At most this many; fewer when there is less to share out [default: one for each version of OpenCode]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     shards: Option<u16>,
     #[command(flatten)]

@@ -7,8 +7,10 @@ mod comment;
 mod diff;
 mod discover;
 mod doctor;
+mod drive;
 mod explain;
 mod gate;
+mod import;
 mod init;
 mod logs;
 mod matrix;
@@ -53,6 +55,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Init(init::Args),
+    Import(import::Args),
     Explain(explain::Args),
     Doctor(doctor::Args),
     Gate(gate::Args),
@@ -71,9 +74,9 @@ enum Command {
     Logs(logs::Args),
     /// Remove the containers and temporary files of runs that were killed
     Stop,
-    /// The same, and the reports
+    /// Remove what killed runs have left, and the reports
     Reset(options::Out),
-    /// The same, and the cache and the lab's images
+    /// Remove what killed runs have left, the reports, the cache and the lab's images
     Clean(options::Out),
     /// Print the manifest's JSON Schema
     Schema,
@@ -81,6 +84,9 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
+    /// Serves the tests that `@gitdamnit/lab-ci/test` opens
+    #[command(hide = true)]
+    Drive(drive::Args),
     /// Prints a tarball's files with probes inserted. A parser can overflow its stack, so it gets a process of its own.
     #[command(hide = true)]
     InsertProbes {
@@ -145,6 +151,7 @@ fn dispatch(command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => run::run(args),
         Command::Init(args) => init::run(args),
+        Command::Import(args) => import::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Gate(args) => gate::run(args),
@@ -161,6 +168,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Shell(args) => shell::run(args),
         Command::Report(args) => report::run(args),
         Command::Logs(args) => logs::run(args),
+        Command::Drive(args) => drive::run(args),
         Command::Stop => tidy::stop(),
         Command::Reset(out) => tidy::reset(&out),
         Command::Clean(out) => tidy::clean(&out),

@@ -15,7 +15,7 @@ use crate::settings::Settings;
 #[derive(Clone, clap::Args)]
 pub struct Hosts {
     /// Exact versions, ranges or `latest`; add `:advisory` to one whose failures only warn
-    /// [default: OPENCODE_VERSION, else the manifest's, else 2.2.5 and 1.19.5 as the plugin has a form for them]
+    /// [default: OPENCODE_VERSION, else the manifest's, else 2.2.5, 1.19.5 or both, whichever the plugin is written for]
     #[arg(long, value_name = "V[,V...]", value_delimiter = ',')]
     opencode: Vec<String>,
 }
@@ -89,7 +89,7 @@ impl Machinery {
             jobs: self.jobs.map(usize::from),
             allow_remote: self.allow_remote,
             refresh: self.refresh,
-            spares: None,
+            watching: None,
         })
     }
 }

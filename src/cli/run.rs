@@ -13,7 +13,7 @@ use crate::report::{Report, Shard, terminal};
 use crate::run::progress::Progress;
 use crate::run::snapshots::SnapshotUse;
 use crate::run::{Comparing, Engine, Run};
-use crate::{console, github};
+use crate::{console, github, session};
 
 /// Build, pack and test plugins in the real OpenCode
 #[derive(clap::Args)]
@@ -30,15 +30,18 @@ pub struct Args {
     /// Write what the plugin does to its snapshot, which later runs must then agree with
     #[arg(long, conflicts_with = "shard")]
     update: bool,
-    /// Search for inputs for this long, such as 90s or 20m, for each plugin and host
+    /// Search for inputs for this long, such as 90s or 20m, for each plugin and version of OpenCode
     #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
     explore: Option<u64>,
+    /// Replay a session that a user has exported from OpenCode, in place of every other test
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["tier", "update", "shard"])]
+    import: Option<PathBuf>,
     /// Run part I of N; `lab-ci merge` joins the parts
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     shard: Option<Shard>,
     #[command(flatten)]
     machinery: Machinery,
-    /// Give every trial a fresh, untuned host
+    /// Start a new OpenCode with its default settings for every part of the run, which is slower
     #[arg(long)]
     isolate: bool,
     /// Let warnings fail
@@ -76,11 +79,18 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 fn once(args: &Args, engine: &Engine) -> Result<Exit> {
-    let manifest = args.target.load(&engine.scratch)?;
+    let (mut manifest, mut filters) = (args.target.load(&engine.scratch)?, args.filters.clone());
+    let mut command = args.target.command(&args.machinery);
+    if let Some(file) = &args.import {
+        let session::Imported { scenario, name, remarks } = session::import(file)?;
+        (manifest, filters.suite) = (manifest.with_only(scenario)?, Some(name));
+        manifest.warnings.extend(remarks);
+        command += &format!(" --import {}", crate::text::shell_word(&file.to_string_lossy()));
+    }
     let baseline = args.baseline.as_deref().map(Report::load).transpose()?;
     let run = Run {
         manifest: &manifest,
-        selection: &Selection::new(&manifest, &args.filters)?,
+        selection: &Selection::new(&manifest, &filters)?,
         hosts: &args.hosts.named(&manifest)?,
         engine,
         strict: args.strict,
@@ -92,7 +102,7 @@ fn once(args: &Args, engine: &Engine) -> Result<Exit> {
             snapshots: if args.update { SnapshotUse::Update } else { SnapshotUse::Compare },
         },
         out: args.out.out.clone(),
-        command: args.target.command(&args.machinery),
+        command,
     };
     let guard = github::guard_output();
     let (report, published) = run.execute(&Progress::new())?;

@@ -24,7 +24,7 @@ use crate::run::progress::Progress;
 use crate::run::supplier::{SandboxSupplier, Sources};
 use crate::trace::motive::Depth;
 
-/// Open a shell in a trial's sandbox, with the plugins installed and `opencode` on the path
+/// Open a shell in the sandbox, with the plugins installed and `opencode` on the path
 #[derive(clap::Args)]
 pub struct Args {
     /// Run this instead of reading commands

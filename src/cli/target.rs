@@ -15,7 +15,7 @@ use crate::text::shell_word;
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "What to test")]
 pub struct Target {
-    /// A folder, a .tgz, or npm:NAME@VERSION; a folder named alone brings its lab.config.* [default: this folder]
+    /// A folder, a .tgz, one plugin file, or npm:NAME@VERSION; a folder named alone brings its lab.config.* [default: this folder]
     #[arg(value_name = "PLUGIN", conflicts_with_all = ["examples", "manifest", "profile"])]
     plugins: Vec<String>,
     /// The bundled manifest and its two plugins

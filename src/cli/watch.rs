@@ -8,16 +8,16 @@ use anyhow::Result;
 use super::target::Target;
 use crate::exit::Exit;
 use crate::manifest::{Manifest, Source, Workspace};
-use crate::run::Engine;
+use crate::run::{Engine, Watching};
 use crate::stage::tree;
 use crate::{console, interrupt};
 
 /// Polling works on every file system, and a source is small once `node_modules` is left out.
-const POLL: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(80);
 
 pub fn repeat(target: &Target, mut engine: Engine, run_once: &dyn Fn(&Engine) -> Result<Exit>) -> Result<Exit> {
     let mut roots = roots_of(&target.load(&engine.scratch)?);
-    engine.spares = Some(Default::default());
+    engine.watching = Some(Default::default());
     let excluded = [engine.cache.root().to_owned()];
     loop {
         // A manifest that is broken for the moment leaves the watched folders as they were.
@@ -29,6 +29,9 @@ pub fn repeat(target: &Target, mut engine: Engine, run_once: &dyn Fn(&Engine) ->
             console::complain(&crate::text::printable(&format!("error: {error:#}")));
         }
         engine.refresh = false;
+        if engine.watching.as_ref().is_some_and(Watching::has_other_hosts_now) {
+            continue;
+        }
         console::complain("\nWatching for changes; Ctrl-C ends it.");
         // An editor saves in several steps, so wait for a change and then for a poll without one.
         let mut has_changed = false;

@@ -15,7 +15,7 @@ impl Judge<'_> {
         controls: impl IntoIterator<Item = Planned>,
         known: &dyn Fn() -> Settled<Vec<Issue>>,
     ) -> Settled<Results> {
-        let mut results = view.judge();
+        let mut results = view.judge().retain(self.matters);
         for control in controls {
             if results.has_any_in_passing() {
                 let control = &self.need(control)?.seen;

@@ -9,6 +9,7 @@ pub mod changes;
 mod configs;
 mod confirm;
 pub mod control;
+mod first_look;
 mod in_passing;
 mod installer;
 mod inventory;
@@ -22,6 +23,7 @@ mod search;
 mod second_project;
 mod surfaces;
 mod terminal;
+mod tests_in_code;
 mod transcript;
 mod tries;
 mod vendor;
@@ -35,7 +37,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::checks::package::Subject;
-use crate::checks::{Judgement, Severity, blocker};
+use crate::checks::{Issue, Judgement, Severity, blocker};
 use crate::host::HostVersion;
 use crate::plan::selection::{Selection, Unit};
 use crate::plan::{Planned, Planner};
@@ -53,6 +55,8 @@ pub struct Judge<'a> {
     isolate: bool,
     /// What is otherwise only listed is a finding.
     strict: bool,
+    /// Of what is found in passing, given its check's id. The rest is not worth a confirmation.
+    matters: fn(&str, &Issue) -> bool,
     /// Why `--online` cannot run, if it cannot.
     no_provider: Option<&'a str>,
     done: HashMap<String, Rc<Finished>>,
@@ -88,6 +92,7 @@ impl<'a> Judge<'a> {
             selection,
             isolate,
             strict: false,
+            matters: |_, _| true,
             no_provider,
             done,
             assessed,

@@ -1,6 +1,8 @@
 //! Judges scenarios. Only the untouched tarball passes or fails one. Its probed copy runs it too, for coverage and for
 //! what only probes can see.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 
 use super::authored::unless_not_started;
@@ -11,10 +13,9 @@ use crate::checks::{
     HOST_SURVIVES, Issue, Judged, Judgement, Member, Occasion, Results, Severity, Study, View, terminal,
 };
 use crate::host::HostVersion;
-use crate::manifest::scenario::ScenarioStep;
 use crate::manifest::{Config, Scenario};
-use crate::plan::Setup;
 use crate::plan::selection::Unit;
+use crate::plan::{Planned, Setup};
 use crate::protocol::screen::Screen;
 use crate::report::{Location, Picture, SkipKind};
 use crate::trace::Trace;
@@ -118,38 +119,14 @@ impl Judge<'_> {
 
     fn try_scenario(&self, setup: &Setup, scenario: &Scenario) -> Settled<Confirmed> {
         let planned = |tuned, probed| self.planner.scenario(setup, scenario, tuned, probed);
-        // A tuned host has no providers of its own, so they would be absent whatever the plugin did.
-        let tuned = !self.isolate && !scenario.steps.iter().any(ScenarioStep::expects_a_provider_absent);
+        let tuned = !self.isolate && !scenario.needs.stock_host;
         let probed = planned(!self.isolate, true);
         let checks = |trial: &Finished, _: &Trace| {
-            let study = if trial.is_untouched() {
-                self.done.get(&probed.key).map(|study| &study.seen)
-            } else {
-                Some(&trial.seen)
-            };
-            // What the probes see does not say whose it is.
-            let study = study.filter(|_| setup.plugins.len() == 1).map_or(Study::NotPlanned, Study::Seen);
-            let members = setup.plugins.iter().map(|entry| Member { study, ..self.member(entry) }).collect_vec();
             let own =
                 Results::from(Judged { about: &SCENARIO, outcome: authored::scenario(&scenario.steps, &trial.seen).0 });
-            if members.is_empty() || trial.seen.steps().any(|step| step.is_unloaded) {
-                return Ok(own);
-            }
-            let no_control = Trace::default();
-            let view = View {
-                occasion: Occasion::Scenario,
-                depth: Depth::Full,
-                expectations: scenario.steps.iter().flat_map(|step| &step.expect).collect(),
-                ..self.view(setup, &members, trial, &no_control)
-            };
-            let controls = [
-                (true, self.planner.control(setup, !self.isolate)),
-                (!trial.planned.trial.tuned, self.planner.rehearsal(setup, scenario)),
-            ];
-            let controls = controls.into_iter().filter_map(|(applies, control)| applies.then_some(control));
+            let known = || self.found_by_exercise(setup, &scenario.config);
             let place = format!("in the scenario {}", scenario.name);
-            let in_passing =
-                self.judge_away(&view, &place, controls, &|| self.found_by_exercise(setup, &scenario.config))?;
+            let in_passing = self.beside_steps(setup, scenario, (trial, &probed), &place, &known)?;
             // Its own failure tells of a host that ended under a step.
             let has_failed = own.issues().next().is_some();
             Ok(own.and(in_passing.without(|id| has_failed && id == HOST_SURVIVES.id)))
@@ -160,6 +137,37 @@ impl Judge<'_> {
             checks: &checks,
             ..Inquiry::PLAIN
         })
+    }
+
+    /// What the checks of any use find in a trial of the scenario. `probed` is the one that can see inside the plugin.
+    pub(super) fn beside_steps(
+        &self,
+        setup: &Setup,
+        scenario: &Scenario,
+        (trial, probed): (&Finished, &Planned),
+        place: &str,
+        known: &dyn Fn() -> Settled<Vec<Issue>>,
+    ) -> Settled<Results> {
+        if setup.plugins.is_empty() || trial.seen.steps().any(|step| step.is_unloaded) {
+            return Ok(Results::default());
+        }
+        let study = if trial.is_untouched() { self.done.get(&probed.key).map(Rc::as_ref) } else { Some(trial) };
+        // What the probes see does not say whose it is.
+        let study = study.filter(|_| setup.plugins.len() == 1).map_or(Study::NotPlanned, |it| Study::Seen(&it.seen));
+        let members = setup.plugins.iter().map(|entry| Member { study, ..self.member(entry) }).collect_vec();
+        let no_control = Trace::default();
+        let view = View {
+            occasion: Occasion::Scenario,
+            depth: Depth::Full,
+            expectations: scenario.steps.iter().flat_map(|step| &step.expect).collect(),
+            ..self.view(setup, &members, trial, &no_control)
+        };
+        let controls = [
+            (true, self.planner.control(setup, !self.isolate)),
+            (!trial.planned.trial.tuned, self.planner.rehearsal(setup, scenario)),
+        ];
+        let controls = controls.into_iter().filter_map(|(applies, control)| applies.then_some(control));
+        self.judge_away(&view, place, controls, known)
     }
 
     /// A plugin that cannot load at all has its one finding elsewhere. Gives the scenario's skip, and that finding.
@@ -173,7 +181,7 @@ impl Judge<'_> {
         if let Some(blocker @ Judgement::Skip(SkipKind::Blocked, _)) = group.blocker(false) {
             return Ok(Some((blocker, self.failures_of(&group, config))));
         }
-        if !scenario.steps.iter().any(ScenarioStep::needs_terminal) {
+        if !scenario.needs.terminal {
             return Ok(None);
         }
         let mut rows = self.terminal(setup.host, config)?.rows;

@@ -1,6 +1,6 @@
 //! Asks for a plugin's search, and shrinks each crash in it to a scenario that a stock host confirms.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -14,10 +14,11 @@ use crate::checks::search::hook_keys;
 use crate::checks::search::no_crashes::{self, Crash};
 use crate::checks::{Issue, Judged, Judgement};
 use crate::plan::{Planned, Planner, Setup};
-use crate::programs::scripting;
 use crate::programs::search::furnishing::{Given, Realism};
-use crate::programs::search::planning::Subject;
-use crate::programs::search::trail::{Piece, Trail};
+use crate::programs::search::learnt;
+use crate::programs::search::planning::{Leads, Subject};
+use crate::programs::search::trail::Trail;
+use crate::programs::{installer, scripting};
 use crate::protocol::rig::PluginEntry;
 use crate::report::SkipKind;
 use crate::trace::Trace;
@@ -28,41 +29,82 @@ const MOST_SHRINKING_TRIALS: usize = 16;
 #[derive(Clone, Copy)]
 pub struct Searching<'a> {
     /// Of a build, by its study.
-    pub has_functions_left: &'a dyn Fn(&str, &Trace) -> bool,
+    pub leads: &'a dyn Fn(&str, &Trace) -> Leads,
     /// In place of the usual number of turns.
     pub seconds: Option<u64>,
 }
 
-/// The search that follows from a study, and the one with settings.
-type Both = (Option<Planned>, Option<(Planned, Vec<Given>)>);
+/// What follows from a study.
+#[derive(Clone, Default)]
+pub(super) struct Planning {
+    plain: Option<Planned>,
+    /// The trial that shows which keys the plugin reads, if it reads any.
+    lesson: Option<Planned>,
+    /// Once that is done: the search with settings, if there are any to give.
+    furnished: OnceCell<Option<(Planned, Vec<Given>)>>,
+}
+
 /// By the key of that study. The judge is asked again after every trial.
-pub(super) type Searches = RefCell<HashMap<String, Both>>;
+pub(super) type Searches = RefCell<HashMap<String, Rc<Planning>>>;
+
+fn subject<'s>(planner: &'s Planner, setup: &'s Setup, study: &'s Trace, searching: Searching) -> Subject<'s> {
+    let entry = &setup.plugins[0];
+    let tarball = planner.built[&entry.name].packaging.tarball.as_ref();
+    Subject {
+        entry,
+        study,
+        readme: tarball.map_or("", |tarball| &tarball.readme),
+        commands_of_bin: tarball.map(|it| installer::documented(&it.package, &it.readme)).unwrap_or_default(),
+        leads: (searching.leads)(&entry.build_name(), study),
+    }
+}
 
 impl Judge<'_> {
     /// `setup` has one plugin, of that planner's.
-    fn searches_of(&self, planner: &Planner, setup: &Setup) -> Settled<Both> {
+    fn searches_of(&self, planner: &Planner, setup: &Setup) -> Settled<Rc<Planning>> {
         let (entry, tuned) = (&setup.plugins[0], !self.isolate);
         let study = self.need(planner.study(setup, tuned))?;
         let Some(searching) = self.searching.filter(|_| super::assessment::is_active(&study, &entry.name)) else {
-            return Ok((None, None));
+            return Ok(Rc::default());
         };
         if let Some(known) = self.searches.borrow().get(&study.planned.key) {
             return Ok(known.clone());
         }
-        let readme = planner.built[&entry.name].packaging.tarball.as_ref().map_or("", |tarball| &tarball.readme);
-        let subject = Subject { entry, study: &study.seen, readme };
         let (earlier, seconds) =
             if entry.is_old { Default::default() } else { (self.earlier_searches(setup)?, searching.seconds) };
-        let plan = subject.plan((searching.has_functions_left)(&entry.build_name(), &study.seen), &earlier, seconds);
-        let mut givens = subject.givens();
-        givens.retain(|given| !planner.manifest.env.contains_key(&given.name));
-        let all = Trail(givens.iter().cloned().map(Piece::Given).collect());
-        let furnished = (!givens.is_empty()).then(|| {
-            (planner.search(setup, subject.furnished_plan(all.preparation()), all.variables(), tuned), givens)
+        let subject = subject(planner, setup, &study.seen, searching);
+        let plain = subject.plan(&earlier, seconds).map(|plan| planner.search(setup, plan, &Trail::of(&[]), tuned));
+        let teaching = learnt::teaching(&self.givens(&subject), &study.seen, &subject.leads.samples);
+        let lesson = teaching.filter(|_| subject.leads.has_functions_left).map(|givens| {
+            let givens = Trail::of(&givens);
+            planner.search(setup, subject.furnished_plan(&givens), &givens, tuned)
         });
-        let searches = (plan.map(|plan| planner.search(setup, plan, Default::default(), tuned)), furnished);
-        self.searches.borrow_mut().insert(study.planned.key.clone(), searches.clone());
-        Ok(searches)
+        let planning = Rc::new(Planning { plain, lesson, furnished: OnceCell::new() });
+        self.searches.borrow_mut().insert(study.planned.key.clone(), planning.clone());
+        Ok(planning)
+    }
+
+    fn givens(&self, subject: &Subject) -> Vec<Given> {
+        subject.givens().into_iter().filter(|given| !self.planner.manifest.env.contains_key(&given.name)).collect()
+    }
+
+    fn furnished_search(&self, setup: &Setup, planning: &Planning) -> Settled<Option<(Rc<Finished>, Vec<Given>)>> {
+        let lesson = planning.lesson.clone().map(|lesson| self.need(lesson)).transpose()?;
+        let plan = || {
+            let study = &self.early_study(setup)?.seen;
+            let subject = subject(self.planner, setup, study, self.searching?);
+            let givens = self.givens(&subject);
+            let givens = lesson.map(|lesson| learnt::taught(&givens, &lesson.seen, study)).unwrap_or(givens);
+            let all = Trail::of(&givens);
+            (!givens.is_empty())
+                .then(|| (self.planner.search(setup, subject.furnished_plan(&all), &all, !self.isolate), givens))
+        };
+        planning
+            .furnished
+            .get_or_init(plan)
+            .clone()
+            .map(|(planned, givens)| Ok((self.need(planned)?, givens)))
+            .transpose()
     }
 
     /// What the plugin's snapshot holds, and what the search of its old version keeps.
@@ -87,16 +129,17 @@ impl Judge<'_> {
         setup: &Setup,
         failing_commands: bool,
     ) -> Settled<Option<Script>> {
-        let search = self.searches_of(planner, setup)?.0.map(|planned| self.need(planned)).transpose()?;
+        let search = self.searches_of(planner, setup)?.plain.clone().map(|planned| self.need(planned)).transpose()?;
         let study = self.need(planner.study(setup, !self.isolate))?;
         let script = search.map(|search| scripting::steady_part_of_search(&search.seen, &study.seen, failing_commands));
         Ok(script.filter(|script| script.actions.iter().any(|action| action.turn().is_some())))
     }
 
     pub(super) fn search(&self, case: &Case) -> Settled<Vec<Evidence>> {
-        let (plain, furnished) = self.searches_of(self.planner, &case.setup)?;
-        let all = plain.map(|planned| (planned, Vec::new())).into_iter().chain(furnished);
-        let searches = MissingTrials::of_all(all.map(|(planned, givens)| Ok((self.need(planned)?, givens))))?;
+        let planning = self.searches_of(self.planner, &case.setup)?;
+        let plain = planning.plain.clone().map(|planned| Ok((self.need(planned)?, Vec::new())));
+        let searches =
+            MissingTrials::of_all(plain.into_iter().chain(self.furnished_search(&case.setup, &planning).transpose()))?;
         let Some((first, _)) = searches.first() else {
             return Ok(vec![(
                 &no_crashes::ABOUT,
@@ -194,6 +237,7 @@ fn shrink(whole: &Trail, shows: &dyn Fn(&Trail) -> Settled<bool>) -> Settled<Opt
 mod tests {
     use super::*;
     use crate::manifest::scenario::ScenarioStep;
+    use crate::programs::search::trail::Piece;
 
     #[test]
     fn only_the_steps_that_matter_are_left() {

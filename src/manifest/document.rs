@@ -50,6 +50,12 @@ impl Document {
         Ok(Document { path, digest: crate::digest::of_bytes(saved.as_bytes()), text, value, spans })
     }
 
+    /// One that no file holds, so it has no lines.
+    pub fn of_value(value: Value) -> Document {
+        let (path, digest, text, spans) = Default::default();
+        Document { path, digest, text, value, spans }
+    }
+
     /// The place of `pointer`, or of the nearest part around it that was written out.
     pub fn span(&self, mut pointer: &str) -> Range<usize> {
         loop {

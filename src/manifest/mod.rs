@@ -4,11 +4,13 @@ mod bundled;
 mod document;
 mod expand;
 mod file;
+pub mod given;
 mod idle;
 mod infer;
 mod local;
 pub mod login;
 mod monorepo;
+pub mod needs;
 mod problems;
 pub mod scenario;
 mod shape;
@@ -110,7 +112,7 @@ pub struct Module {
     pub path: PathBuf,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Scenario {
     pub name: String,
     pub config: String,
@@ -123,6 +125,7 @@ pub struct Scenario {
     pub env: Variables,
     pub settings: Settings,
     pub steps: Vec<ScenarioStep>,
+    pub needs: needs::Needs,
     /// The manifest's line for each step.
     pub step_lines: Vec<u32>,
 }
@@ -132,7 +135,7 @@ impl Manifest {
     pub fn load(path: &Path, known_check: &dyn Fn(&str) -> bool) -> Result<Manifest> {
         let document = document::Document::read(path)?;
         let mut problems = problems::Problems::new(&document);
-        let file = shape::conform(&document, &mut problems);
+        let file = shape::Shape::new(json_schema()).conform(&document, &mut problems);
         let manifest = file.map(|file| validate::validate(file, &document, known_check, &mut problems));
         problems.into_result(manifest)
     }

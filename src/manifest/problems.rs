@@ -53,6 +53,12 @@ impl<'a> Problems<'a> {
         }
     }
 
+    /// For a document with no lines to show.
+    pub fn into_plain_result<T>(self, value: Option<T>) -> anyhow::Result<T> {
+        let all = || BadInput(self.found.iter().take(MOST_SHOWN).map(|(_, message)| message).join("\n"));
+        Ok(value.filter(|_| self.found.is_empty()).ok_or_else(all)?)
+    }
+
     pub fn into_result(mut self, manifest: Option<Manifest>) -> anyhow::Result<Manifest> {
         if let Some(manifest) = manifest.filter(|_| self.found.is_empty()) {
             return Ok(manifest);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::login::Login;
 use crate::protocol::JsonObject;
@@ -346,6 +346,27 @@ impl ScenarioStep {
             ("login", self.login.is_some()),
         ];
         all.into_iter().filter_map(|(key, set)| set.then_some(key)).collect()
+    }
+
+    /// As a manifest would have it, with no key that is at its default.
+    pub fn written(&self) -> JsonObject {
+        fn without_defaults(value: Value) -> Value {
+            let is_default =
+                |member: &Value| [json!(null), json!(false), json!(0), json!([]), json!({})].contains(member);
+            // These hold the plugin's own data.
+            let tidied = |(key, member): (String, Value)| match key.as_str() {
+                "input" | "json" | "last" | "exists" | "alive" | "count" => {
+                    (!member.is_null() && (key != "input" || !is_default(&member))).then_some((key, member))
+                }
+                _ => Some((key, without_defaults(member))).filter(|(_, member)| !is_default(member)),
+            };
+            match value {
+                Value::Object(members) => members.into_iter().filter_map(tidied).collect(),
+                Value::Array(items) => items.into_iter().map(without_defaults).collect(),
+                other => other,
+            }
+        }
+        without_defaults(json!(self)).as_object().cloned().unwrap_or_default()
     }
 
     /// Among the trial's visits.

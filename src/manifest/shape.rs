@@ -2,41 +2,58 @@
 
 use itertools::Itertools;
 use jsonschema::error::{ValidationError, ValidationErrorKind};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::document::{Document, child};
-use super::file::{ManifestFile, json_schema};
 use super::problems::{Problems, suggestion};
 use crate::text::clip;
 
-/// Unknown keys are reported and then left out, so that the rules between fields are still checked.
-pub fn conform(document: &Document, problems: &mut Problems) -> Option<ManifestFile> {
-    let schema = json_schema();
-    // Every keyword in it is in draft 7 too, whose validator is far quicker to build.
-    let validator = jsonschema::draft7::new(&schema).expect("the generated schema is valid");
-    let mut value = document.value.clone();
-    let mut reported = false;
-    for error in validator.iter_errors(&document.value) {
-        reported = true;
-        let pointer = error.instance_path.to_string();
-        let keyword = error.schema_path.to_string();
-        let rule = keyword.rsplit_once('/').map_or("", |(parent, _)| parent);
-        let ValidationErrorKind::AdditionalProperties { unexpected } = &error.kind else {
-            let field = pointer.rsplit('/').find(|part| part.parse::<usize>().is_err() && !part.is_empty());
-            problems.add(&pointer, format!("`{}`: {}", field.unwrap_or("manifest"), explain(&error, &schema, rule)));
-            continue;
-        };
-        for key in unexpected {
-            let hint = suggestion(key, keys_at(&schema, rule));
-            problems.add(child(&pointer, key), format!("unknown key `{key}`{hint}"));
-            value.pointer_mut(&pointer).and_then(Value::as_object_mut).map(|object| object.shift_remove(key));
+pub struct Shape {
+    schema: Value,
+    validator: jsonschema::Validator,
+}
+
+impl Shape {
+    pub fn new(schema: Value) -> Shape {
+        // Every keyword in it is in draft 7 too, whose validator is far quicker to build.
+        Shape { validator: jsonschema::draft7::new(&schema).expect("the generated schema is valid"), schema }
+    }
+
+    pub fn of<T: JsonSchema>() -> Shape {
+        let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+        Shape::new(settings.into_generator().into_root_schema_for::<T>().into())
+    }
+
+    /// Unknown keys are reported and then left out, so that the rules between fields are still checked.
+    pub fn conform<T: DeserializeOwned>(&self, document: &Document, problems: &mut Problems) -> Option<T> {
+        let Shape { schema, validator } = self;
+        let mut value = document.value.clone();
+        let mut reported = false;
+        for error in validator.iter_errors(&document.value) {
+            reported = true;
+            let pointer = error.instance_path.to_string();
+            let keyword = error.schema_path.to_string();
+            let rule = keyword.rsplit_once('/').map_or("", |(parent, _)| parent);
+            let ValidationErrorKind::AdditionalProperties { unexpected } = &error.kind else {
+                let field = pointer.rsplit('/').find(|part| part.parse::<usize>().is_err() && !part.is_empty());
+                problems.add(&pointer, format!("`{}`: {}", field.unwrap_or("manifest"), explain(&error, schema, rule)));
+                continue;
+            };
+            for key in unexpected {
+                let hint = suggestion(key, keys_at(schema, rule));
+                problems.add(child(&pointer, key), format!("unknown key `{key}`{hint}"));
+                value.pointer_mut(&pointer).and_then(Value::as_object_mut).map(|object| object.shift_remove(key));
+            }
         }
+        let file = serde_json::from_value(value);
+        if let (Err(error), false) = (&file, reported) {
+            problems.add("", error.to_string());
+        }
+        file.ok()
     }
-    let file = serde_json::from_value(value);
-    if let (Err(error), false) = (&file, reported) {
-        problems.add("", error.to_string());
-    }
-    file.ok()
 }
 
 fn keys_at<'s>(schema: &'s Value, rule: &str) -> impl Iterator<Item = &'s str> + use<'s> {

@@ -140,9 +140,6 @@ pub fn validate_steps(at: &str, steps: &[ScenarioStep], services: &[&str], probl
             problems.add(&at, "this step has no action and no expectation");
         }
     }
-    if !steps.is_empty() && steps.iter().all(|step| step.expect.is_none()) {
-        problems.add(at, "this scenario expects nothing: add `expect` to a step");
-    }
 }
 
 fn validate_replies(at: &str, replies: &[TextOr<Reply>], problems: &mut Problems) {
@@ -164,7 +161,7 @@ fn validate_replies(at: &str, replies: &[TextOr<Reply>], problems: &mut Problems
 }
 
 /// `at` is the scenario.
-pub fn validate_preparation(at: &str, preparation: &Preparation, steps: &[ScenarioStep], problems: &mut Problems) {
+pub fn validate_preparation(at: &str, preparation: &Preparation, problems: &mut Problems) {
     for (key, files, folder) in
         [("home", &preparation.home, "the home folder"), ("files", &preparation.files, "the project")]
     {
@@ -179,13 +176,21 @@ pub fn validate_preparation(at: &str, preparation: &Preparation, steps: &[Scenar
     for name in preparation.models.iter().filter(|name| !crate::pattern!("^[^/]+/.+$").is_match(name)) {
         problems.add(format!("{at}/models"), format!("{name:?} must be written as PROVIDER/MODEL"));
     }
-    let names = preparation.programs.keys().map(String::as_str).collect_vec();
-    for name in names.iter().filter(|name| !crate::pattern!(r"^\w[\w.+-]*$").is_match(name)) {
+    for name in preparation.programs.keys().filter(|name| !crate::pattern!(r"^\w[\w.+-]*$").is_match(name)) {
         problems.add(format!("{at}/programs"), format!("{name:?} must be a program's name, with no folder"));
     }
+}
+
+pub fn validate_expected_programs(
+    at: &str,
+    preparation: &Preparation,
+    steps: &[ScenarioStep],
+    problems: &mut Problems,
+) {
+    let names = preparation.programs.keys().map(String::as_str).collect_vec();
     for (index, step) in steps.iter().enumerate() {
         for wanted in step.expect.iter().flat_map(|expect| expect.program.iter()) {
-            let at = format!("{at}/steps/{index}/expect/program");
+            let at = format!("{at}/{index}/expect/program");
             problems.require_known(format!("{at}/name"), "program", &wanted.name, &names);
             let ignores_stdin = preparation.programs.get(&wanted.name).is_some_and(|program| !program.reads_stdin);
             if wanted.stdin.is_some() && ignores_stdin {

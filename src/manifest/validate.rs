@@ -8,9 +8,13 @@ use itertools::Itertools;
 use super::document::{Document, child};
 use super::file::{ConfigFile, HostsFile, ManifestFile, PluginFile, ScenarioFile};
 use super::local::{self, LocalFile};
+use super::needs::Needs;
 use super::problems::Problems;
+use super::scenario::ScenarioStep;
 use super::{Config, HostRequest, Manifest, Module, Origin, Plugin, Scenario, Settings, Source, SourceKind};
 use super::{expand, host_problem, idle, steps, widest};
+use crate::generation::Generation;
+use crate::protocol::rig::Preparation;
 use crate::protocol::shapes::{Scalar, TextOr};
 use crate::protocol::{JsonObject, Variables, paths};
 
@@ -78,6 +82,32 @@ pub fn validate(
         .enumerate()
         .for_each(|(index, it)| validator.scenario(format!("/scenarios/{index}"), it, &config_names));
     validator.manifest
+}
+
+pub fn with_only(manifest: Manifest, scenario: ScenarioFile, document: &Document, problems: &mut Problems) -> Manifest {
+    let config_names = manifest.configs.iter().map(|config| config.name.clone()).collect_vec();
+    let manifest = Manifest { scenarios: Vec::new(), modules: Vec::new(), ..manifest };
+    let mut validator = Validator { document, problems, manifest };
+    validator.scenario(String::new(), scenario, &config_names.iter().map(String::as_str).collect_vec());
+    // Those would be lines of the manifest.
+    validator.manifest.scenarios.iter_mut().for_each(|scenario| scenario.step_lines.clear());
+    validator.manifest
+}
+
+/// `at` is their list.
+pub fn steps(
+    at: &str,
+    steps: &[ScenarioStep],
+    generation: Option<Generation>,
+    preparation: &Preparation,
+    Manifest { services, .. }: &Manifest,
+    document: &Document,
+    problems: &mut Problems,
+) {
+    steps::validate_steps(at, steps, &services.iter().map(|service| service.name.as_str()).collect_vec(), problems);
+    let written = document.value.pointer(at).unwrap_or_default();
+    idle::Steps { at: at.to_owned(), written, steps, generation, services }.refuse_idle(problems);
+    steps::validate_expected_programs(at, preparation, steps, problems);
 }
 
 fn variables(written: &BTreeMap<String, Scalar>) -> Variables {
@@ -234,23 +264,18 @@ impl Validator<'_, '_> {
     }
 
     fn scenario(&mut self, at: String, scenario: ScenarioFile, config_names: &[&str]) {
-        let services: Vec<&str> = self.manifest.services.iter().map(|service| service.name.as_str()).collect();
-        steps::validate_steps(&format!("{at}/steps"), &scenario.steps, &services, self.problems);
-        let steps = idle::Steps {
-            at: format!("{at}/steps"),
-            written: self.document.value.pointer(&format!("{at}/steps")).unwrap_or_default(),
-            steps: &scenario.steps,
-            generation: scenario.generation,
-            services: &self.manifest.services,
-        };
-        steps.refuse_idle(self.problems);
-        let preparation = crate::protocol::rig::Preparation {
+        let preparation = Preparation {
             home: scenario.home,
             files: scenario.files,
             programs: scenario.programs,
             models: scenario.models,
         };
-        steps::validate_preparation(&at, &preparation, &scenario.steps, self.problems);
+        let list = format!("{at}/steps");
+        steps(&list, &scenario.steps, scenario.generation, &preparation, &self.manifest, self.document, self.problems);
+        if !scenario.steps.is_empty() && scenario.steps.iter().all(|step| step.expect.is_none()) {
+            self.problems.add(list, "this scenario expects nothing: add `expect` to a step");
+        }
+        steps::validate_preparation(&at, &preparation, self.problems);
         steps::validate_logins(&format!("{at}/logins"), &scenario.logins, self.problems);
         if let Some(name) = &scenario.config {
             self.problems.require_known(format!("{at}/config"), "configuration", name, config_names);
@@ -267,7 +292,9 @@ impl Validator<'_, '_> {
             v1: overlaid(&config.settings.v1, scenario.settings_v1.as_ref().unwrap_or(&scenario.settings)),
             v2: overlaid(&config.settings.v2, &scenario.settings),
         };
+        let needs = Needs::of(&scenario.steps, &preparation.models);
         self.manifest.scenarios.push(Scenario {
+            needs: Needs { vendor: needs.vendor || !scenario.logins.is_empty(), ..needs },
             name: scenario.name,
             config: config.name.clone(),
             generation: scenario.generation,

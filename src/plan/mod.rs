@@ -15,7 +15,6 @@ use itertools::Itertools;
 
 use crate::build::Built;
 use crate::host::{Generation, HostVersion};
-use crate::manifest::scenario::ScenarioStep;
 use crate::manifest::{Config, Manifest, Module, Scenario};
 use crate::programs::trial::ScenarioPlan;
 use crate::programs::trial::Steps;
@@ -40,6 +39,12 @@ impl Planned {
     pub fn again(&self, number: usize) -> Planned {
         let key = crate::digest::of_value(&(&self.key, number));
         Planned { key, label: format!("{}, try {number}", self.label), trial: self.trial.clone() }
+    }
+
+    /// What it tests, on which host. That is the same with and without probes or tuning, and for any build of the plugins.
+    pub fn subject(&self) -> String {
+        let plain = crate::pattern!(r"( with probes)?(, untuned)?(, try \d+)?$").replace(&self.label, "");
+        format!("{plain} on {}", self.trial.host)
     }
 
     /// Roughly how long it takes, in units of opening one project.
@@ -267,10 +272,11 @@ impl<'a> Planner<'a> {
     pub fn scenario(&self, setup: &Setup, scenario: &Scenario, tuned: bool, probed: bool) -> Planned {
         let visit = if probed { setup.probed().visit(Depth::Load) } else { setup.visit(Depth::Load) };
         let visit = Visit { settings: scenario.settings.on(setup.host).clone(), recorded: probed, ..visit };
-        let projects = scenario.steps.iter().map(|step| step.project_index() + 1).max().unwrap_or(1);
+        let projects = scenario.needs.project + 1;
         let fixture = scenario.fixture.as_ref().map(|path| self.support[path].clone());
         let work = Work::Scenario(ScenarioPlan {
             steps: scenario.steps.clone(),
+            needs: scenario.needs,
             fixture,
             git: scenario.git,
             ask: scenario.ask.clone(),
@@ -281,9 +287,7 @@ impl<'a> Planner<'a> {
         let mut trial =
             Trial { work, timeouts: self.manifest.timeouts, ..self.trial(setup, tuned, vec![visit; projects]) };
         trial.env.extend(scenario.env.clone());
-        if let Some(config) =
-            self.manifest.config(&scenario.config).filter(|_| scenario.steps.iter().any(ScenarioStep::needs_terminal))
-        {
+        if let Some(config) = self.manifest.config(&scenario.config).filter(|_| scenario.needs.terminal) {
             let entries = self.terminal_entries(setup.host, config).into_iter();
             trial.terminal = entries.map(|entry| PluginEntry { probed, ..entry }).collect();
         }

@@ -1,27 +1,37 @@
 //! Plans the search, the trials that shrink what it finds, and those of a package's `bin`.
 
 use super::{Planned, Planner, Setup, planned};
+use crate::manifest::needs::Needs;
 use crate::programs::installer::InstallerPlan;
 use crate::programs::search::SearchPlan;
 use crate::programs::search::trail::Trail;
 use crate::programs::trial::{ScenarioPlan, Trial, Visit, Work};
-use crate::protocol::Variables;
 use crate::trace::motive::Depth;
 
 impl Planner<'_> {
-    pub fn search(&self, setup: &Setup, plan: SearchPlan, variables: Variables, tuned: bool) -> Planned {
-        let is_furnished =
-            !(variables.is_empty() && plan.preparation.home.is_empty() && plan.preparation.files.is_empty());
-        let visit = Visit { recorded: true, ..setup.probed().visit(Depth::Arrangement) };
-        let mut trial = Trial { work: Work::Search(Box::new(plan)), ..self.trial(setup, tuned, vec![visit]) };
-        trial.env.extend(variables);
-        planned(format!("{} searched{}", setup.name(), if is_furnished { " with settings" } else { "" }), trial)
+    /// `givens` is a trail with no steps.
+    pub fn search(&self, setup: &Setup, plan: SearchPlan, givens: &Trail, tuned: bool) -> Planned {
+        let label = match (plan.is_a_lesson(), givens.0.is_empty()) {
+            (true, _) => format!("what {} reads", setup.name()),
+            (_, true) => format!("{} searched", setup.name()),
+            (_, false) => format!("{} searched with settings", setup.name()),
+        };
+        let visit = Visit { recorded: true, ..with_options(setup, givens).probed().visit(Depth::Arrangement) };
+        planned(label, self.furnished(setup, Work::Search(Box::new(plan)), visit, givens, tuned))
+    }
+
+    fn furnished(&self, setup: &Setup, work: Work, visit: Visit, trail: &Trail, tuned: bool) -> Trial {
+        let mut trial = Trial { work, ..self.trial(setup, tuned, vec![visit]) };
+        trial.env.extend(trail.variables());
+        trial.services.extend(trail.services());
+        trial
     }
 
     /// With the untouched tarball. Every step is taken, whatever comes of the one before.
     pub fn trail(&self, setup: &Setup, trail: &Trail, tuned: bool) -> Planned {
         let (steps, preparation, (ask, logins)) = (trail.steps(), trail.preparation(), Default::default());
         let work = Work::Scenario(ScenarioPlan {
+            needs: Needs::of(&steps, &preparation.models),
             steps,
             fixture: None,
             git: true,
@@ -30,8 +40,7 @@ impl Planner<'_> {
             logins,
             is_rehearsal: true,
         });
-        let mut trial = Trial { work, ..self.trial(setup, tuned, vec![setup.visit(Depth::Load)]) };
-        trial.env.extend(trail.variables());
+        let trial = self.furnished(setup, work, with_options(setup, trail).visit(Depth::Load), trail, tuned);
         planned(format!("{} on what the search found", setup.name()), trial)
     }
 
@@ -41,4 +50,10 @@ impl Planner<'_> {
         let visit = setup.with(Vec::new()).visit(Depth::Arrangement);
         planned(label, Trial { work: Work::Installer(Box::new(plan)), ..self.trial(setup, tuned, vec![visit]) })
     }
+}
+
+fn with_options<'a>(setup: &Setup<'a>, trail: &Trail) -> Setup<'a> {
+    let mut setup = setup.clone();
+    setup.plugins.iter_mut().for_each(|plugin| plugin.options.extend(trail.options()));
+    setup
 }

@@ -52,9 +52,10 @@ fn exits(statement: &Statement) -> bool {
 }
 
 impl Planner<'_> {
-    fn next_site(&mut self) -> u32 {
-        self.index.sites += 1;
-        self.index.sites
+    fn next_site(&mut self, value: &Expression) -> usize {
+        let place = self.line_of(value.span());
+        self.index.sites.push(place);
+        self.index.sites.len()
     }
 
     /// `more` starts with a number, by which `js/host/untouched.cjs` knows these probes.
@@ -63,12 +64,12 @@ impl Planner<'_> {
     }
 
     fn compare_with_literals(&mut self, value: &Expression, how: &str, literals: &[&str]) {
-        let (site, literals) = (self.next_site(), literals.iter().map(|text| format!(r#","{text}""#)).join(""));
+        let (site, literals) = (self.next_site(value), literals.iter().map(|text| format!(r#","{text}""#)).join(""));
         self.watch(value, "compared", &format!(r#",{site},"{how}"{literals}"#));
     }
 
     fn compare_sides(&mut self, left: &Expression, right: &Expression, how: &str) {
-        let site = self.next_site();
+        let site = self.next_site(left);
         self.watch(left, "leftSide", &format!(",{site}"));
         self.watch(right, "rightSide", &format!(r#",{site},"{how}""#));
     }

@@ -11,6 +11,7 @@ use super::{Index, ProbedFile, SourceFile};
 
 /// Past this, the rest of a file counts as one edit.
 const LONGEST_DIFF: Duration = Duration::from_secs(2);
+const NEAR_LINES: u32 = 15;
 
 pub struct Edit {
     /// Relative to the package.
@@ -76,6 +77,15 @@ pub fn between((old, read_old): (&Index, Read), (new, read_new): (&Index, Read),
         edits.extend(by_function.into_iter().map(|(_, lines)| edit(source, number, &holders, &lines.collect_vec())));
     }
     edits
+}
+
+/// The numbers of the comparisons that stand close to one of those edits.
+pub fn sites_near(index: &Index, edits: &[Edit]) -> BTreeSet<u32> {
+    let is_near = |(source, line): &(usize, u32)| {
+        let mut narrow = edits.iter().filter(|edit| !edit.is_wide);
+        narrow.any(|edit| edit.path == index.sources[*source].path && edit.line.abs_diff(*line) <= NEAR_LINES)
+    };
+    (1..).zip(&index.sites).filter(|(_, place)| place.as_ref().is_some_and(is_near)).map(|(site, _)| site).collect()
 }
 
 fn holds(file: &ProbedFile, source: usize) -> bool {

@@ -14,6 +14,7 @@ use oxc_span::{GetSpan, SourceType, Span};
 use oxc_syntax::scope::ScopeFlags;
 
 use super::origins::Origins;
+use super::samples::Uses;
 use super::{Function, Index, ProbedFile, Scripts};
 use crate::pattern;
 use crate::protocol::paths;
@@ -46,7 +47,12 @@ pub(super) struct Planner<'p> {
 }
 
 /// The error says why the script cannot be probed.
-pub fn plan(path: &str, scripts: &Scripts, index: &mut Index) -> Result<(ProbedFile, Insertions), String> {
+pub fn plan(
+    path: &str,
+    scripts: &Scripts,
+    index: &mut Index,
+    uses: &mut Uses,
+) -> Result<(ProbedFile, Insertions), String> {
     let (allocator, text) = (Allocator::default(), &scripts.texts[path]);
     let kind = SourceType::from_path(path).map_err(|_| "its extension is unknown")?;
     // Bun takes JSX in a `.js` file, and a `return` outside any function.
@@ -57,8 +63,11 @@ pub fn plan(path: &str, scripts: &Scripts, index: &mut Index) -> Result<(ProbedF
         return Err(format!("it does not parse: {}", crate::text::clip(&error.message, 200)));
     }
     let (origins, loaded) = (Origins::of(path, scripts), index.next_point());
+    let sites_before = index.sites.len();
+    uses.read(&parsed.program, &origins);
     let mut plan_with = |minified: &BTreeSet<usize>| {
         index.points = loaded + 1;
+        index.sites.truncate(sites_before);
         minified.iter().for_each(|source| index.sources[*source].is_minified = true);
         let mut planner = Planner {
             path,
@@ -68,7 +77,7 @@ pub fn plan(path: &str, scripts: &Scripts, index: &mut Index) -> Result<(ProbedF
             index,
             sources: HashMap::new(),
             minified,
-            file: ProbedFile { loaded, ..Default::default() },
+            file: ProbedFile { loaded, sites_before, ..Default::default() },
             insertions: Vec::new(),
             binding: None,
             open_catches: 0,
@@ -517,7 +526,7 @@ mod tests {
     fn probed(path: &str, text: &str) -> Result<String, String> {
         let scripts = Scripts { texts: [(path.to_owned(), text.to_owned())].into(), ..Scripts::default() };
         let mut index = Index { global: "__lab0a1b2c".to_owned(), ..Index::default() };
-        plan(path, &scripts, &mut index).map(|(_, insertions)| apply(text, &insertions))
+        plan(path, &scripts, &mut index, &mut Uses::default()).map(|(_, insertions)| apply(text, &insertions))
     }
 
     const AWKWARD: &str = r#"#!/usr/bin/env node

@@ -7,6 +7,7 @@ mod insert;
 mod origins;
 pub mod place;
 mod quotes;
+mod samples;
 mod text_position;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +19,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Shelf};
-use crate::protocol::paths;
+use crate::protocol::{JsonObject, paths};
 use crate::report::Unprobed;
 use crate::stage::tarball::Tarball;
 use crate::stage::tree::header;
@@ -42,7 +43,7 @@ pub struct ProbedCopy {
 }
 
 /// What each probe stands for. A probe is known by its number, its "point".
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Index {
     /// The global variable through which the probes report.
     pub global: String,
@@ -50,14 +51,18 @@ pub struct Index {
     pub unprobed: Vec<Unprobed>,
     pub sources: Vec<SourceFile>,
     points: u32,
-    /// How many comparisons have a probe.
-    sites: u32,
+    /// For each comparison that has a probe, an index into `sources` and a line. Its number is one more than its place here.
+    sites: Vec<Option<(usize, u32)>>,
+    /// By name, a value of the kind that the code expects under it.
+    pub samples: JsonObject,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ProbedFile {
     /// Hit when the file is evaluated.
     pub loaded: u32,
+    /// How many comparisons the files before it have.
+    sites_before: usize,
     /// The package's files that it names in an `import` or a `require`.
     pub imports: Vec<String>,
     /// Those that it imports as text.
@@ -69,7 +74,7 @@ pub struct ProbedFile {
 }
 
 /// That of an `if`.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Condition {
     pub source: usize,
     pub line: u32,
@@ -80,7 +85,7 @@ pub struct Condition {
     pub text: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Function {
     pub point: u32,
     pub source: usize,
@@ -91,7 +96,7 @@ pub struct Function {
 }
 
 /// A file as its author wrote it: what a source map names, or else the packed file itself.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SourceFile {
     /// Relative to the package. It may lead out of it.
     pub path: String,
@@ -159,9 +164,9 @@ fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
 
 fn probe_all(scripts: &Scripts, global: String) -> (Index, Vec<(&str, String)>) {
     let mut index = Index { global, unprobed: scripts.unread.clone(), ..Index::default() };
-    let mut probed = Vec::new();
+    let (mut probed, mut uses) = (Vec::new(), samples::Uses::default());
     for (path, text) in scripts.texts.iter().filter(|(path, _)| is_script(path)) {
-        match insert::plan(path, scripts, &mut index) {
+        match insert::plan(path, scripts, &mut index, &mut uses) {
             Ok((file, insertions)) => {
                 probed.push((path.as_str(), insert::apply(text, &insertions)));
                 index.files.insert(path.clone(), file);
@@ -169,6 +174,7 @@ fn probe_all(scripts: &Scripts, global: String) -> (Index, Vec<(&str, String)>) 
             Err(reason) => index.unprobed.push(Unprobed { file: path.clone(), reason }),
         }
     }
+    index.samples = uses.samples();
     index.leave_out_texts();
     probed.retain(|(path, _)| index.files.contains_key(*path));
     (index, probed)

@@ -95,8 +95,9 @@ fn before_probing(
     at: Position,
 ) -> Position {
     // The length of a probe depends on its number.
-    let mut index = Index { global, points: index.files[path].loaded, ..Index::default() };
-    let Ok((_, insertions)) = insert::plan(path, scripts, &mut index) else { return at };
+    let (points, sites) = (index.files[path].loaded, vec![None; index.files[path].sites_before]);
+    let mut index = Index { global, points, sites, ..Index::default() };
+    let Ok((_, insertions)) = insert::plan(path, scripts, &mut index, &mut Default::default()) else { return at };
     let mut column = at.column;
     for (offset, inserted) in insertions {
         let start = origins.lines.position(offset as usize);

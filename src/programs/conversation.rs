@@ -102,6 +102,11 @@ impl<'a> Conversation<'a> {
         Ok(Story { log: self.log.text(), ..self.trace.into_story() })
     }
 
+    /// As it stands so far.
+    pub(super) fn story(&self) -> Story {
+        Story { log: self.log.text(), ..self.trace.story().clone() }
+    }
+
     pub(super) fn begin(&mut self, motive: Motive, stage: Stage) {
         (self.motive, self.stage) = (motive, stage);
     }

@@ -1,6 +1,7 @@
 //! Programs choose actions, each from the events so far. They run outside the sandbox, and touch no host.
 
 mod afterwards;
+pub mod client;
 mod conversation;
 mod exercise;
 pub mod installer;
@@ -20,6 +21,7 @@ mod visits;
 use crate::protocol::action::Invocation;
 pub use conversation::{Conversation, Sandbox};
 pub use replay::Replay;
+pub use scenario::live::Live;
 pub use seal::seal;
 use trial::{Trial, Work};
 pub use vendor::VendorPlan;

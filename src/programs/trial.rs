@@ -12,7 +12,6 @@ use super::vendor::VendorPlan;
 pub use super::visits::{Steps, Visit};
 use crate::behaviour::script::Part;
 use crate::host::HostVersion;
-use crate::manifest::scenario::ScenarioStep;
 use crate::protocol::Variables;
 use crate::protocol::action::ScriptedCall;
 use crate::protocol::rig::{Extension, Loading, Outside, PluginEntry, Preparation, ProjectLayout, Rig, Timeouts};
@@ -108,7 +107,7 @@ impl Trial {
         let part = self.replay().map(|replay| replay.script.part);
         let needs_terminal = self.work == Work::Terminal
             || part == Some(Part::Terminal)
-            || scenario.is_some_and(|plan| plan.steps.iter().any(ScenarioStep::needs_terminal));
+            || scenario.is_some_and(|plan| plan.needs.terminal);
         let is_search = part == Some(Part::Search) || matches!(self.work, Work::Search(_));
         Rig {
             host: self.host.clone(),
@@ -174,7 +173,7 @@ impl Trial {
             Work::Replay(Replay { script, .. }) if matches!(script.part, Part::Vendor | Part::VendorWithCatalogue) => {
                 Outside::StandIn { with_catalogue: script.part == Part::VendorWithCatalogue }
             }
-            Work::Scenario(plan) if names_model || plan.meets_a_vendor() => Outside::StandIn { with_catalogue: true },
+            Work::Scenario(plan) if names_model || plan.needs.vendor => Outside::StandIn { with_catalogue: true },
             _ if self.stalls => Outside::Stalling,
             _ => Outside::Unreachable,
         }

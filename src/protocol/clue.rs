@@ -1,8 +1,29 @@
 //! What a probed copy was seen to look for. `js/host/clues.cjs` and `js/host/keys.cjs` report these.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::thrown::Frame;
+
+/// In the home folder. Where it is, `js/host/learning.cjs` makes values up from the samples that it holds.
+pub const SAMPLES_FILE: &str = ".lab-ci-samples.json";
+/// The key under which a JSON text names its [`Holder`] for that script.
+pub const HOLDER_KEY: &str = "lab-ci-holder";
+
+/// Whether a variable or a key of this name is likely to keep code from running when it is set.
+pub fn switches_off(name: &str) -> bool {
+    crate::pattern!("(?i:disable|skip)|(^|_)NO_|_OFF$|^no[A-Z_]|^(dry|quiet|silent|manual|paused)").is_match(name)
+}
+
+/// What a plugin reads keys from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Holder {
+    Options,
+    File(String),
+    Program(String),
+    Reply { method: String, url: String },
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Clue {
@@ -26,6 +47,13 @@ pub enum Clue {
     AkinKeyRead(HookKey),
     /// With the absent key filled in, that hook ran code which had not run before.
     KeyOpened(HookKey),
+    TakesOptions,
+    /// While it was learnt from, it read this key and was given that value. A list's one item has the key `0`.
+    Learnt {
+        holder: Holder,
+        keys: Vec<String>,
+        value: Value,
+    },
     /// It used the `Bun` global, or the `$` that V1 gives it.
     UsedBun,
 }

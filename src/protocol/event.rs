@@ -222,7 +222,7 @@ pub struct Program {
     pub env: Option<Variables>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct FakeCall {
     pub name: String,
     pub args: Vec<String>,

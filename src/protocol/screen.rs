@@ -37,8 +37,10 @@ pub struct Look {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Size {
+    /// The width, in characters.
     #[schemars(range(min = 20, max = 400))]
     pub columns: u16,
+    /// The height, in lines.
     #[schemars(range(min = 5, max = 200))]
     pub rows: u16,
 }

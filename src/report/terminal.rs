@@ -35,7 +35,8 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
         .filter(|(_, it)| !lab_errors.contains(&it.message))
         .sorted_by_key(|(it, _)| it.failure().is_some());
     let mut parts = vec![changes(&report.facts)];
-    parts.extend(findings.map(|(result, it)| finding(result, it, &|path| shown(&run_dir.join(path)))));
+    parts
+        .extend(findings.map(|(result, it)| finding(result, it, TRANSCRIPT_LINES, &|path| shown(&run_dir.join(path)))));
     let red = colour(Grade::Failed);
     parts.extend(
         lab_errors.iter().map(|cause| format!("{red}error{red:#}: {}", printable(cause).replace('\n', "\n  "))),
@@ -104,7 +105,13 @@ fn reach(report: &Report) -> String {
     lines.iter().map(|line| clip(&one_line(line), 400)).join("\n")
 }
 
-fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> String) -> String {
+/// `shown` gives a path as the reader would write it.
+pub fn finding(
+    result: &CheckResult,
+    finding: &Finding,
+    transcript_lines: usize,
+    shown: &dyn Fn(&str) -> String,
+) -> String {
     let (style, level) = (colour(Grade::of(result)), if result.failure().is_some() { "error" } else { "warning" });
     let host =
         result.host.as_ref().map(|it| format!("on OpenCode {it}{}", if finding.advisory { " (advisory)" } else { "" }));
@@ -123,7 +130,7 @@ fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> Stri
         lines.extend(super::screens::brief_text(screen).lines().map(|row| format!("  {MARGIN}|{MARGIN:#} {row}")));
     }
     if !finding.transcript.is_empty() {
-        let (earlier, last) = finding.transcript.split_at(finding.transcript.len().saturating_sub(TRANSCRIPT_LINES));
+        let (earlier, last) = finding.transcript.split_at(finding.transcript.len().saturating_sub(transcript_lines));
         let rest = if earlier.is_empty() {
             String::new()
         } else {
@@ -141,7 +148,7 @@ fn finding(result: &CheckResult, finding: &Finding, shown: &dyn Fn(&str) -> Stri
     }
     let notes = [
         ("help", Some(finding.remedy.clone())),
-        ("again", Some(finding.reproduce.clone())),
+        ("again", Some(finding.reproduce.clone()).filter(|command| !command.is_empty())),
         ("log", finding.log.as_deref().map(shown)),
     ];
     lines.extend(notes.into_iter().filter_map(|(label, text)| {

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
-use super::spares::Spares;
+use super::watching::Watching;
 use crate::build::Builder;
 use crate::cache::Cache;
 use crate::manifest::Manifest;
@@ -21,7 +21,7 @@ pub struct Engine {
     pub allow_remote: bool,
     pub refresh: bool,
     /// Set under `--watch`.
-    pub spares: Option<Spares>,
+    pub watching: Option<Watching>,
 }
 
 impl Engine {
@@ -41,8 +41,9 @@ impl Engine {
             edited: manifest
                 .origin
                 .as_ref()
-                .filter(|_| self.spares.is_some())
+                .filter(|_| self.watching.is_some())
                 .and_then(|it| it.path.canonicalize().ok()),
+            workshops: self.watching.as_ref().map(|watching| &watching.workshops),
             notes: Default::default(),
         })
     }

@@ -14,6 +14,7 @@ use crate::manifest::Manifest;
 use crate::plan::Planner;
 use crate::protocol::inside::Forms;
 
+#[derive(Clone)]
 pub struct Picked {
     pub hosts: Vec<HostVersion>,
     /// By plugin: the generations that it is given to.
@@ -37,12 +38,14 @@ pub fn pick(planner: &Planner, supplier: &SandboxSupplier) -> Result<Picked> {
         let names_v1_sdk =
             built.packaging.source_package.all_dependencies().any(|(name, _)| name == v1.facts().sdk_package);
         let (given, reason) = match seen.forms() {
-            Some(both @ Forms { v1: true, v2: true }) => (both, "has a form for V2 and one for V1"),
-            Some(only @ Forms { v1: true, v2: false }) => (only, "has a form only for V1"),
-            Some(only @ Forms { v1: false, v2: true }) => (only, "has a form only for V2"),
+            Some(both @ Forms { v1: true, v2: true }) => (both, "is written for both V2 and V1"),
+            Some(only @ Forms { v1: true, v2: false }) => (only, "is written for V1 only"),
+            Some(only @ Forms { v1: false, v2: true }) => (only, "is written for V2 only"),
             // The host itself says best what is wrong.
-            _ if names_v1_sdk => (Forms { v1: true, v2: true }, "showed no form, and depends on V1's SDK"),
-            _ => (Forms { v1: false, v2: true }, "showed no form"),
+            _ if names_v1_sdk => {
+                (Forms { v1: true, v2: true }, "exports no plugin that the lab recognises, and depends on V1's SDK")
+            }
+            _ => (Forms { v1: false, v2: true }, "exports no plugin that the lab recognises"),
         };
         forms.insert(name.clone(), given);
         reasons.push(format!("{name} {reason}"));
@@ -50,7 +53,7 @@ pub fn pick(planner: &Planner, supplier: &SandboxSupplier) -> Result<Picked> {
     let wanted = [(v2, forms.is_empty() || forms.values().any(|it| it.v2)), (v1, forms.values().any(|it| it.v1))];
     let hosts = wanted.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(host, _)| host).collect_vec();
     let why = if reasons.is_empty() { "it is the default".to_owned() } else { reasons.join("; ") };
-    let reason = format!("No host was named, so the lab took OpenCode {}: {why}.", hosts.iter().join(" and "));
+    let reason = format!("No version was named, so the lab took OpenCode {}: {why}.", hosts.iter().join(" and "));
     Ok(Picked { hosts, forms, reason })
 }
 

@@ -75,7 +75,7 @@ impl<'a> Lane<'a> {
         Ok(())
     }
 
-    fn close(&mut self) -> Result<()> {
+    pub(super) fn close(&mut self) -> Result<()> {
         let wired = self.switch.wire(None);
         self.open = None;
         wired
@@ -101,7 +101,7 @@ impl<'a> Lane<'a> {
         let mut trouble = String::new();
         for _ in 0..2 {
             self.open_for(&trial.host)?;
-            let error = match self.attempt(trial) {
+            let error = match self.converse(trial, |conversation, _| programs::run(trial, conversation)) {
                 Ok(trace) => return Ok(trace),
                 Err(error) => error,
             };
@@ -127,11 +127,12 @@ impl<'a> Lane<'a> {
         }
     }
 
-    fn attempt(&mut self, trial: &Trial) -> Result<Trace> {
+    /// `program` is given the server's password too.
+    pub(super) fn converse(&mut self, trial: &Trial, program: impl FnOnce(&mut Conversation, &str)) -> Result<Trace> {
         let rig = trial.rig();
         let (mut remote, password) = self.begin(trial, &rig)?;
         let mut conversation = Conversation::new(&rig, &mut remote);
-        programs::run(trial, &mut conversation);
+        program(&mut conversation, &password);
         let trace = programs::seal(&conversation.end()?, &rig, trial.scenario(), &password);
         let left = remote.into_left();
         self.take_note(left, Some((rig.clone(), password)))?;

@@ -2,6 +2,7 @@
 
 mod announcer;
 mod changes;
+pub mod client;
 mod comparing;
 mod engine;
 mod facts;
@@ -19,6 +20,7 @@ pub mod snapshots;
 mod sources;
 mod spares;
 pub mod supplier;
+mod watching;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -51,6 +53,7 @@ use progress::Progress;
 use provider::Provider;
 use schedule::Lanes;
 use supplier::{SandboxSupplier, Sources};
+pub use watching::Watching;
 
 pub struct Run<'a> {
     pub manifest: &'a Manifest,
@@ -151,8 +154,12 @@ impl Run<'_> {
         }
         let named = self.resolve_hosts(&builder)?;
         describe_hosts(&named, facts);
+        let watching = self.engine.watching.as_ref();
+        let picked_before = watching.and_then(Watching::picked);
         let first_host = match named.first() {
-            None => Some(HostVersion::default_of(Generation::V2)),
+            None => {
+                Some(picked_before.as_ref().map_or(HostVersion::default_of(Generation::V2), |it| it.hosts[0].clone()))
+            }
             Some(_) => self.work(&named).into_iter().find(|(_, units)| !units.is_empty()).map(|(host, _)| host),
         };
         let announce = |hosts: &[Host]| {
@@ -164,7 +171,7 @@ impl Run<'_> {
         watch.lap("sandbox");
 
         let supplier = SandboxSupplier::new(sources, &builder, provider.and_then(|it| it.as_ref().ok()))
-            .with_spares(self.engine.spares.as_ref());
+            .with_spares(watching.map(|watching| &watching.spares));
         let fresh_since = if self.isolate { SystemTime::now() } else { builder.fresh_since };
         std::thread::scope(|scope| {
             // They fetch the host and start while the plugins build.
@@ -179,7 +186,9 @@ impl Run<'_> {
                 forms: &BTreeMap::new(),
                 is_old: false,
             };
-            let picked = named.is_empty().then(|| hosts::pick(&planner, &supplier)).transpose()?;
+            let pick = || hosts::pick(&planner, &supplier);
+            let picked = named.is_empty().then(|| picked_before.map_or_else(pick, Ok)).transpose()?;
+            lanes.priorities = watching.map(|watching| watching.priorities(&supplier));
             let mut hosts = named.clone();
             if let Some(picked) = &picked {
                 let describe = |host: &HostVersion| HostInfo {
@@ -203,8 +212,8 @@ impl Run<'_> {
                 old.map(|old| Planner { forms: old_picked.as_ref().map_or(old.forms, |picked| &picked.forms), ..old });
             let updates_snapshots = self.comparing.snapshots == snapshots::SnapshotUse::Update;
             let baselines = Baselines { old: old.as_ref(), snapshots: snapshots.clone(), updates_snapshots };
-            let has_functions_left = |build: &str, study: &Trace| supplier.has_functions_left(build, study);
-            let searching = Searching { has_functions_left: &has_functions_left, seconds: self.explore_seconds };
+            let leads = |build: &str, study: &Trace| supplier.leads(build, study);
+            let searching = Searching { leads: &leads, seconds: self.explore_seconds };
             let judge = Judge::new(&planner, self.selection, self.isolate, no_provider).searching(searching);
             let (mut judge, work) = (judge.strict(self.strict).comparing(baselines), self.work(&hosts));
             let mut announcer = Announcer::new(self.policy(built, facts), progress);
@@ -221,6 +230,12 @@ impl Run<'_> {
                 })
             });
             drop(lanes);
+            if let Some(watching) = watching {
+                watching.remember(&supplier, &verdicts.rows, judge.done().collect_vec().into_iter());
+                if picked.is_some() && built.values().all(|built| built.packaging.installable().is_some()) {
+                    watching.note_picked(pick()?);
+                }
+            }
             watch.lap("trials");
 
             facts::describe_work(facts, self, &supplier, built, &judge);

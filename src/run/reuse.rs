@@ -1,5 +1,5 @@
-//! Keeps the trace of a trial that goes the same way in every run: a control, the survey of one tarball, or a trial
-//! of an old version. Of a search it keeps the inputs.
+//! Keeps the trace of a trial that goes the same way in every run: a control, the survey of one tarball, the lesson in
+//! what it reads, or a trial of an old version. Of a search it keeps the inputs.
 
 use std::time::SystemTime;
 
@@ -20,7 +20,8 @@ use crate::trace::{Story, Trace};
 pub fn observe(lane: &mut Lane, supplier: &SandboxSupplier, planned: &Planned, since: SystemTime) -> Result<Trace> {
     let (trial, builder) = (&planned.trial, supplier.builder);
     let depth = trial.visits[0].depth;
-    if !planned.is_of_the_past() && depth != Depth::Survey {
+    let is_a_lesson = matches!(&trial.work, Work::Search(plan) if plan.is_a_lesson());
+    if !planned.is_of_the_past() && depth != Depth::Survey && !is_a_lesson {
         return match &trial.work {
             Work::Search(plan) if plan.seconds.is_none() => search(lane, supplier, planned, plan, since),
             _ => lane.run(trial),

@@ -15,6 +15,7 @@ use super::lane::{Lane, Switch};
 use super::progress::{Progress, Task};
 use super::reuse;
 use super::supplier::SandboxSupplier;
+use super::watching::Priorities;
 use crate::host::HostVersion;
 use crate::judge::{Finished, Judge, Row, Standing};
 use crate::plan::Planned;
@@ -26,6 +27,8 @@ pub struct Lanes {
     workers: Vec<Worker>,
     /// Each with the index of its worker.
     traces: Receiver<(usize, Result<Trace>)>,
+    /// Set under `--watch`, which also says what each trial seems to show as soon as it ends.
+    pub priorities: Option<Priorities>,
 }
 
 struct Worker {
@@ -75,7 +78,7 @@ impl Lanes {
             });
             Worker { jobs, switch, host: first_host.cloned(), running: None, warm: None }
         };
-        Lanes { workers: (0..count).map(worker).collect(), traces }
+        Lanes { workers: (0..count).map(worker).collect(), traces, priorities: None }
     }
 
     pub fn run(
@@ -99,6 +102,9 @@ impl Lanes {
             waiting.retain(|key, _| {
                 self.workers.iter().flat_map(|it| &it.running).all(|(planned, ..)| planned.key != *key)
             });
+            if let Some(priorities) = &self.priorities {
+                waiting.sort_by_cached_key(|_, planned| priorities.rank(planned));
+            }
             let doomed = waiting.values().find_map(|it| Some((it.clone(), unavailable.get(&it.trial.host)?.clone())));
             let (planned, since, outcome) = match doomed {
                 Some((planned, cause)) => (planned, Instant::now(), Err(cause)),
@@ -120,7 +126,11 @@ impl Lanes {
             });
             let log = keep_log(&planned, &mut seen, run_dir)?;
             let (start_ms, duration_ms) = ((since - started).as_millis() as u64, since.elapsed().as_millis() as u64);
-            judge.accept(Finished { planned, seen, start_ms, duration_ms, log });
+            let finished = Finished { planned, seen, start_ms, duration_ms, log };
+            if let Some(impression) = self.priorities.as_ref().and_then(|_| judge.first_look(&finished)) {
+                progress.say(&format!("> first look: {} {impression}", finished.planned.subject()));
+            }
+            judge.accept(finished);
         }
     }
 
@@ -139,8 +149,10 @@ impl Lanes {
             // Another version costs a sandbox start.
             let of_same_version =
                 || waiting.values().position(|planned| Some(&planned.trial.host) == worker.host.as_ref());
-            let Some((_, planned)) = waiting.shift_remove_index(on_warm_host.or_else(of_same_version).unwrap_or(0))
-            else {
+            let is_urgent =
+                self.priorities.iter().zip(waiting.values()).any(|(priorities, first)| priorities.is_urgent(first));
+            let cheapest = on_warm_host.or_else(of_same_version).filter(|_| !is_urgent);
+            let Some((_, planned)) = waiting.shift_remove_index(cheapest.unwrap_or(0)) else {
                 break;
             };
             worker.jobs.send(Job::Run(planned.clone()))?;

@@ -9,8 +9,10 @@ use super::supplier::SandboxSupplier;
 use crate::checks::Issue;
 use crate::judge::Finished;
 use crate::judge::results::FindingSource;
+use crate::probes::ProbedCopy;
 use crate::probes::edits::Edit;
 use crate::probes::{self, place};
+use crate::programs::search::planning::Leads;
 use crate::protocol::paths;
 use crate::report::{Coverage, Excerpt, Location, Unprobed};
 use crate::stage::secrets::{self, is_sample_path};
@@ -81,9 +83,14 @@ impl SandboxSupplier<'_> {
     }
 
     /// `build` names a plugin, or its old version.
-    pub(super) fn has_functions_left(&self, build: &str, study: &Trace) -> bool {
-        let copy = self.probed_copy(build);
-        copy.is_some_and(|copy| !probes::coverage::is_complete(&copy.index, &study.covered(&copy.index.global)))
+    pub(super) fn leads(&self, build: &str, study: &Trace) -> Leads {
+        let Some(ProbedCopy { index, .. }) = self.probed_copy(build) else { return Leads::default() };
+        let hits = study.covered(&index.global);
+        Leads {
+            has_functions_left: !probes::coverage::is_complete(index, &hits),
+            samples: index.samples.clone(),
+            near_edits: probes::edits::sites_near(index, &self.edits(build, &hits)),
+        }
     }
 
     /// `None` if no trial that sends a prompt ran the plugin's probed copy.

@@ -98,7 +98,7 @@ impl Starter<'_> {
         if named.is_empty() {
             let picked = facts.environment.hosts.iter();
             draft.hosts = picked.map(|host| HostRequest { version: host.version.clone(), advisory: false }).collect();
-            self.notes.extend(facts.notes.iter().filter(|note| note.starts_with("No host was named")).cloned());
+            self.notes.extend(facts.notes.iter().filter(|note| note.starts_with("No version was named")).cloned());
         }
 
         draft.dialled = lessons.host_names();

@@ -80,6 +80,31 @@ fn watch_keeps_its_sandboxes_and_its_build(sandbox: &'static str) {
 
 slow_in_both_sandboxes!(watch_keeps_its_sandboxes_and_its_build);
 
+#[test]
+#[ignore = "slow"]
+fn watch_keeps_the_dependencies_and_runs_first_what_failed_or_covers_the_edit() {
+    let lab = Lab::new();
+    let source = lab.copy("tests/fixtures/notes", ".").read("index.js");
+    let build = json!({ "main": "dist/index.js", "files": ["dist"], "scripts": { "build": "mkdir dist && cp index.js dist" }, "devDependencies": { "is-number": "7.0.0" } });
+    let scenarios = "opencode: { version: 2.2.5 }\nscenarios:
+  - { name: adds, steps: [{ call: { tool: note_add, input: { text: a } }, expect: { result: { contains: saved } } }] }
+  - { name: lists, steps: [{ call: { tool: note_list, input: { tag: a } }, expect: { result: { contains: no notes } } }] }";
+    lab.package(".", build, &source).manifest("expectedWrites: [notes.json]", scenarios);
+    let (mut child, mut lines) = lab.start(&mut lab.run_command(&["--suite", "scenarios", "--jobs", "1", "--watch"]));
+    let mut first_look = || {
+        let run: Vec<String> = lines.by_ref().take_while(|line| !line.contains("Watching for changes")).collect();
+        run.iter().find(|line| line.contains("first look")).unwrap_or_else(|| panic!("{run:#?}")).clone()
+    };
+    assert!(first_look().contains("scenario adds on 2.2.5 shows no failure"));
+    lab.write("index.js", source.replace("no notes", "nothing"));
+    assert!(first_look().contains("scenario lists on 2.2.5 fails"));
+    lab.write("index.js", source.replace("no notes", "nothing").replace("saved as", "saved, as"));
+    assert!(first_look().contains("scenario lists on 2.2.5 fails"));
+    assert!(lab.everything_reported().contains("Kept the dependencies of the previous build"));
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(child.id() as i32), nix::sys::signal::SIGINT).unwrap();
+    child.wait().unwrap();
+}
+
 fn the_shell_has_the_host_its_tools_and_the_plugin(sandbox: &'static str) {
     let lab = Lab::in_sandbox(sandbox);
     lab.package(".", json!({}), "")

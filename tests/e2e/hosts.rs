@@ -130,7 +130,7 @@ fn hosts_of(ran: &Ran) -> Vec<&str> {
 fn with_no_host_named_each_form_is_tested() {
     let ran = Lab::new().run(&[&case("healthy-both-hosts"), "--tier", "smoke"]).passes_cleanly();
     assert_eq!(hosts_of(&ran), ["2.2.5", "1.19.5"]);
-    assert!(ran.report().facts.notes.concat().contains("has a form for V2 and one for V1"));
+    assert!(ran.report().facts.notes.concat().contains("is written for both V2 and V1"));
 }
 
 #[test]

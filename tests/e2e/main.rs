@@ -39,6 +39,7 @@ macro_rules! slow_in_both_sandboxes {
 }
 
 mod changes;
+mod client;
 mod commands;
 mod confinement;
 mod conversation;
@@ -64,6 +65,7 @@ mod released;
 mod replay;
 mod scenarios;
 mod search;
+mod sessions;
 mod surfaces;
 mod targets;
 mod traces;

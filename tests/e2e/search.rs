@@ -67,6 +67,34 @@ fn it_runs_no_shell_command_and_a_guessed_setting_is_no_finding() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn it_learns_options_settings_output_and_replies_from_what_is_read() {
+    let lab = Lab::new();
+    let body = "const file = `${process.env.HOME}/.config/teams.json`;
+        const settings = fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, 'utf8')) : {};
+        const state = child_process.spawnSync('teamd', { encoding: 'utf8' }).stdout ?? '';
+        const greet = (name) => greetByName(name);
+        const execute = async () => {
+          const isOn = ctx.options.sync === true;
+          const isEager = settings.mode === 'eager';
+          const isUp = state.includes('running');
+          const reply = await fetch('https://api.teams.example/v1/members').then((it) => it.json(), () => null);
+          const names = reply?.team?.members?.map((member) => member.name.trim()) ?? [];
+          return { content: isOn && isEager && isUp && names.length > 0 ? greet(names[0]) : 'nobody' };
+        };
+        await ctx.tool.transform((tools) => tools.add({ name: 'greet', description: 'Greets.', input: { type: 'object' }, execute }));";
+    lab.package(".", json!({}), &setup(body));
+    let ran = lab.run(&ON_V2).exits(1).says("greetByName is not defined");
+    let scenario = ran.report().facts.results().find_map(|(_, result)| result.failure()?.scenario.clone()).unwrap();
+    assert!(
+        ["eager", "running", "/v1/members", r#"{"sync":true}"#].iter().all(|it| scenario.contains(it)),
+        "{scenario}"
+    );
+    lab.manifest("options: { sync: true }", &scenario);
+    lab.run(&["--opencode", "2.2.5", "--suite", "scenarios"]).exits(1).says("greetByName is not defined");
+}
+
+#[test]
 #[ignore = "scripts/test-matrix runs it"]
 fn long_exploring_goes_on_where_the_usual_search_stops() {
     let lab = Lab::new();

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::protocol::clue::{Clue, Comparison, HookKey, How};
+use crate::protocol::clue::{Clue, Comparison, Holder, HookKey, How};
 use crate::protocol::deed::{Deed, DeedKind};
 use crate::protocol::inside::{Export, InsideEvent, RefusedCall};
 use crate::protocol::paths;
@@ -31,6 +31,8 @@ pub enum InsideReport {
     Lacks { key: HookKey, akin: String, stack: String },
     Akin { key: HookKey },
     Opened { key: HookKey },
+    Options {},
+    Learnt { holder: Holder, keys: Vec<String>, value: serde_json::Value },
     Bun {},
 }
 
@@ -92,6 +94,8 @@ impl InsideReport {
             }
             InsideReport::Akin { key } => InsideEvent::Clue(Clue::AkinKeyRead(key)),
             InsideReport::Opened { key } => InsideEvent::Clue(Clue::KeyOpened(key)),
+            InsideReport::Options {} => InsideEvent::Clue(Clue::TakesOptions),
+            InsideReport::Learnt { holder, keys, value } => InsideEvent::Clue(Clue::Learnt { holder, keys, value }),
             InsideReport::Bun {} => InsideEvent::Clue(Clue::UsedBun),
         }
     }

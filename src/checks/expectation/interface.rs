@@ -20,16 +20,16 @@ impl Scene<'_> {
         let events = self.events.iter().filter_map(pick!(Event::Host { kind, data, .. } => (kind, data))).collect_vec();
         let is_whole = self.is_whole(Flow::HostEvents);
         let mut all = expect.event.iter().filter_map(|wanted| event_unmet(wanted, &events, is_whole)).collect_vec();
-        if let Some(wanted) = &expect.toast {
-            let toasts = events.iter().filter(|(kind, _)| *kind == Toast::EVENT);
-            all.extend(text(
-                "the toasts",
-                wanted,
-                &toasts.map(|(_, data)| Toast::of_event(data).line()).join("\n"),
-                is_whole,
-            ));
-        }
+        all.extend(
+            expect.toast.iter().flat_map(|wanted| text("the toasts", wanted, &self.toasts().join("\n"), is_whole)),
+        );
         all
+    }
+
+    pub fn toasts(&self) -> impl Iterator<Item = String> {
+        let shown =
+            self.events.iter().filter_map(pick!(Event::Host { kind, data, .. } if kind == Toast::EVENT => data));
+        shown.map(|data| Toast::of_event(data).line())
     }
 
     pub(super) fn listings_unmet(&self, expect: &Expect) -> Vec<Unmet> {

@@ -150,6 +150,11 @@ impl Scene<'_> {
             .collect()
     }
 
+    pub fn is_all_whole(&self) -> bool {
+        let flows = [Flow::HostEvents, Flow::Requests, Flow::Receipts, Flow::FakeCalls];
+        self.is_log_whole && flows.into_iter().all(|flow| self.is_whole(flow))
+    }
+
     fn is_whole(&self, flow: Flow) -> bool {
         !self.events.iter().any(|event| matches!(event, Event::Overflowed(overflowed) if *overflowed == flow))
     }
@@ -158,7 +163,7 @@ impl Scene<'_> {
         self.sights.iter().find(|(taken, _)| taken == look).map_or(&Err(Ending::Cut), |(_, sight)| sight)
     }
 
-    fn request_texts(&self) -> impl Iterator<Item = &str> {
+    pub fn request_texts(&self) -> impl Iterator<Item = &str> {
         self.events
             .iter()
             .filter_map(pick!(Event::Request(request) => request))

@@ -30,11 +30,12 @@ pub fn scene<'s>(lab: &'s Conversation, since: Mark, happened: &'s Happened) -> 
 }
 
 impl Runner<'_, '_> {
-    pub fn check(&mut self, step: &ScenarioStep, outcome: Acted<Happened>, since: Mark) -> StepSeen {
+    pub fn check(&mut self, step: &ScenarioStep, outcome: &Acted<Happened>, since: Mark) -> StepSeen {
         self.lab.project = step.project_index();
+        let nothing = Happened::default();
         let (mut all_unmet, happened) = match outcome {
-            Ok(happened) => (self.await_expectations(step, &happened, since), happened),
-            Err(actual) => (vec![unmet("the step to run", actual)], Happened::default()),
+            Ok(happened) => (self.await_expectations(step, happened, since), happened),
+            Err(actual) => (vec![unmet("the step to run", actual)], &nothing),
         };
 
         all_unmet.extend(
@@ -44,10 +45,10 @@ impl Runner<'_, '_> {
         let is_pictured = self.interface.is_some() && (step.expects_screen() || !is_met);
         let picture = is_pictured.then(|| self.lab.try_to(Action::Terminal(TerminalAction::Picture(step.label()))));
         let screen = picture.and_then(|picture| response!(picture, Screen).ok());
-        let receipts = receipts::masked(scene(self.lab, since, &happened).receipts());
+        let receipts = receipts::masked(scene(self.lab, since, happened).receipts());
         all_unmet.splice(0..0, receipts::unrouted(&receipts).filter(|_| !is_met));
         let idle = self.idle_in(step, &happened.tools);
-        StepSeen { unmet: all_unmet, is_unloaded: false, idle, receipts, tools: happened.succeeded, screen }
+        StepSeen { unmet: all_unmet, is_unloaded: false, idle, receipts, tools: happened.succeeded.clone(), screen }
     }
 
     fn await_expectations(&mut self, step: &ScenarioStep, happened: &Happened, since: Mark) -> Vec<Unmet> {

@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::manifest::login::StoredLogin;
+use crate::manifest::needs::Needs;
 use crate::manifest::scenario::ScenarioStep;
 use crate::protocol::rig::{Preparation, SupportFile};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScenarioPlan {
     pub steps: Vec<ScenarioStep>,
+    pub needs: Needs,
     pub fixture: Option<SupportFile>,
     pub git: bool,
     pub ask: Vec<String>,
@@ -16,12 +18,4 @@ pub struct ScenarioPlan {
     pub logins: Vec<StoredLogin>,
     /// Every step is tried, and nothing is expected of it. That shows what the steps do by themselves.
     pub is_rehearsal: bool,
-}
-
-impl ScenarioPlan {
-    pub fn meets_a_vendor(&self) -> bool {
-        let is_a_vendors = |model: &String| !self.preparation.models.contains(model);
-        !self.logins.is_empty()
-            || self.steps.iter().any(|step| step.login.is_some() || step.model.iter().any(is_a_vendors))
-    }
 }

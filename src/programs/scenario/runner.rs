@@ -125,11 +125,7 @@ impl<'r, 'a> Runner<'r, 'a> {
             }
         }
         self.lab.wait(Until::McpTools { server: None });
-        if project == 0 && self.plan.steps.iter().any(ScenarioStep::needs_terminal) {
-            self.open_interface()
-        } else {
-            Ok(())
-        }
+        if project == 0 && self.plan.needs.terminal { self.open_interface() } else { Ok(()) }
     }
 
     fn stop(&mut self) -> Acted {

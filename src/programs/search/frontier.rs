@@ -1,6 +1,6 @@
 //! The inputs that are still to be tried, and their order. Nothing in it depends on a clock or on chance.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -13,6 +13,8 @@ const MOST_FRUITLESS_TURNS: usize = 4;
 /// How many places later each further member of one list is tried.
 const MEMBER_PENALTY: i64 = 2;
 const DEEPEST: i64 = 4;
+/// How many places sooner an input is tried if a comparison close to an edit wants it.
+const HEAD_START_NEAR_EDITS: i64 = 1000;
 const MIXED_AT_ONCE: usize = 64;
 
 #[derive(Default)]
@@ -29,6 +31,7 @@ pub struct Frontier {
     words: IndexSet<String>,
     mixed: usize,
     never_gives_up: bool,
+    near_edits: BTreeSet<u32>,
 }
 
 #[derive(Default)]
@@ -39,6 +42,10 @@ struct Group {
 }
 
 impl Frontier {
+    pub fn new(near_edits: BTreeSet<u32>) -> Frontier {
+        Frontier { near_edits, ..Frontier::default() }
+    }
+
     /// The lower its rank, the sooner it is tried.
     pub fn offer(&mut self, candidate: &Candidate, rank: i64, depth: i64) {
         if self.offered.insert(candidate.shape()) {
@@ -52,7 +59,8 @@ impl Frontier {
         let count = self.groups.len();
         let is_open = |index: &usize| {
             let group = &self.groups[*index];
-            !group.waiting.is_empty() && (self.never_gives_up || group.fruitless_turns < MOST_FRUITLESS_TURNS)
+            let is_hopeful = self.never_gives_up || group.fruitless_turns < MOST_FRUITLESS_TURNS;
+            group.waiting.first_key_value().is_some_and(|((rank, _), _)| is_hopeful || *rank < 0)
         };
         let Some(index) = (0..count).map(|step| (self.next_group + step) % count).find(is_open) else {
             return Vec::new();
@@ -89,6 +97,7 @@ impl Frontier {
         for wanted in comparison.wanted.iter().filter(|_| depth < DEEPEST) {
             let known = self.wanted.entry(comparison.site).or_default();
             let rank = if comparison.how == How::Among { MEMBER_PENALTY * known.len() as i64 } else { 0 };
+            let rank = rank - if self.near_edits.contains(&comparison.site) { HEAD_START_NEAR_EDITS } else { 0 };
             if known.insert(wanted.clone()) {
                 self.words.extend(vary::texts_for(comparison.how, wanted));
                 for (child, penalty) in vary::toward(&parent, mark, comparison, wanted) {
@@ -160,6 +169,19 @@ mod tests {
         frontier.follow(&compared(2, "lab-sample-00004", "reset"));
         assert_eq!(frontier.take()[0].shape(), shell("git reset _ _"));
         assert_eq!(frontier.take(), []);
+    }
+
+    #[test]
+    fn what_is_wanted_near_an_edit_comes_first_and_is_not_given_up() {
+        let prompt = |text: &str| Candidate::Prompt { text: text.to_owned(), answer: String::new() };
+        let mut frontier = Frontier::new([2].into());
+        frontier.offer(&prompt(MARK), 0, 0);
+        let first = frontier.take().remove(0);
+        frontier.follow(&compared(1, "lab-sample-00001", "far"));
+        frontier.follow(&compared(2, "lab-sample-00001", "near"));
+        (0..MOST_FRUITLESS_TURNS).for_each(|_| frontier.note_outcome(&first, false));
+        assert_eq!(frontier.take(), [prompt("near")]);
+        assert!(std::iter::from_fn(|| frontier.take().pop()).all(|later| later != prompt("far")));
     }
 
     #[test]

@@ -1,17 +1,19 @@
-//! The variables and files that a plugin has looked for in vain, as a user might have them.
+//! The variables, files and programs that a plugin has looked for in vain, as a user might have them.
 
 use std::path::Path;
 
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::planning::Subject;
-use crate::protocol::clue::Clue;
+use crate::protocol::clue::{Clue, switches_off};
 use crate::protocol::deed::DeedKind;
 use crate::protocol::{made_up, paths};
 use crate::{causes, pattern, pick};
 
 const MOST_VARIABLES: usize = 30;
 const MOST_FILES: usize = 12;
+const MOST_PROGRAMS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Given {
@@ -26,6 +28,13 @@ pub enum Place {
     Variables,
     Home,
     Project,
+    /// The value is what it prints.
+    Programs,
+    /// These two have JSON for a value. A reply's name is a method and an address.
+    Options,
+    Replies,
+    /// The name is a command of the package's own, which its user runs first.
+    Setup,
 }
 
 /// How sure it is that a user could have given just this.
@@ -37,6 +46,12 @@ pub enum Realism {
     WellFormed,
     /// It is a switch, or what the plugin's own code or README names.
     Real,
+}
+
+impl Given {
+    pub fn guessed(place: Place, name: &str, value: String) -> Given {
+        Given { place, name: name.to_owned(), value, realism: Realism::Guessed }
+    }
 }
 
 impl Subject<'_> {
@@ -59,11 +74,24 @@ impl Subject<'_> {
         let is_its_own = |path: &str| {
             has_done(DeedKind::Write, path) || self.study.writes().any(|written| written.starts_with(path))
         };
-        let files =
-            absent.iter().filter(|path| !is_folder(path) && !is_its_own(path)).filter_map(|path| self.file(path));
+        let files = absent.iter().filter(|path| !is_folder(path)).filter_map(|path| Some((path, self.file(path)?)));
+        // It may write a default for settings that its user then edits.
+        let is_an_example = |file: &Given| file.realism == Realism::WellFormed && file.value.starts_with('{');
+        let files = files.filter(|(path, file)| !is_its_own(path) || is_an_example(file)).map(|(_, file)| file);
         // Of `a.jsonc` and `a.json`, a user has one.
         let files = files.unique_by(|file| (file.place as u8, Path::new(&file.name).with_extension("")));
-        variables.take(MOST_VARIABLES).chain(files.take(MOST_FILES)).collect()
+        let programs =
+            self.study.inside.missing_programs.keys().filter(|name| pattern!(r"^\w[\w.+-]*$").is_match(name));
+        let programs = programs.filter(|name| !causes::is_made_up(name)).take(MOST_PROGRAMS);
+        let programs = programs.map(|name| Given::guessed(Place::Programs, name, "1.0.0\n".to_owned()));
+        let setup = self.commands_of_bin.iter().find(|words| words.get(1).is_some_and(|verb| verb == "init"));
+        let setup = setup.map(|words| Given {
+            realism: Realism::Real,
+            ..Given::guessed(Place::Setup, &words.join(" "), String::new())
+        });
+        // It makes the project's files itself, and may not if they are there.
+        let files = files.filter(|file| setup.is_none() || file.place != Place::Project).take(MOST_FILES).collect_vec();
+        variables.take(MOST_VARIABLES).chain(files).chain(programs).chain(setup).collect()
     }
 
     fn file(&self, path: &str) -> Option<Given> {
@@ -83,6 +111,13 @@ impl Subject<'_> {
             None if pattern!(r"^\.\w*(rc|version|ignore)$|-version$").is_match(base) => {
                 ("1\n".to_owned(), Realism::WellFormed)
             }
+            // A hidden folder of the project, as an `init` makes. Any other name may as well be a program's.
+            None if place == Place::Project
+                && name.starts_with('.')
+                && ![".git", ".env", ".opencode"].contains(&name) =>
+            {
+                return Some(Given::guessed(place, &format!("{name}/.keep"), String::new()));
+            }
             _ => return None,
         };
         Some(Given { place, name: name.to_owned(), value, realism })
@@ -90,7 +125,7 @@ impl Subject<'_> {
 
     /// The largest block of JSON that comes soon after the file's name in the README.
     fn example_of(&self, file: &str) -> Option<String> {
-        const NEAR_BYTES: usize = 600;
+        const NEAR_BYTES: usize = 1200;
         let blocks =
             pattern!(r"(?ms)^```jsonc?\n(.*?)^```").captures_iter(self.readme).filter_map(|block| block.get(1));
         let stem = file.trim_end_matches('c');
@@ -100,7 +135,19 @@ impl Subject<'_> {
         });
         let parsed = near.map(|block| crate::text::loose_json(block.as_str()));
         let own = parsed.filter(|value| value.is_object() && value["plugin"].is_null() && value["plugins"].is_null());
-        own.map(|value| format!("{value:#}\n")).max_by_key(String::len)
+        own.map(|value| format!("{:#}\n", switched_on("", value))).max_by_key(String::len)
+    }
+}
+
+/// An example mostly shows the defaults, with which the plugin has already run.
+fn switched_on(key: &str, value: Value) -> Value {
+    match value {
+        Value::Bool(false) => (!switches_off(key)).into(),
+        // Whatever is under such a key switches things off too.
+        Value::Object(members) if !switches_off(key) => {
+            members.into_iter().map(|(key, member)| (key.clone(), switched_on(&key, member))).collect()
+        }
+        other => other,
     }
 }
 
@@ -109,8 +156,7 @@ fn variable(name: &str, wanted: &str) -> Option<Given> {
         "^(NODE|BUN|NPM|XDG|LD|LC|GIT|SSH|TERM|TMUX|WSL|CI|VITEST|JEST|FORCE)(_|$)",
         "|^OPENCODE(_[A-Z]+$|$|_(EXPERIMENTAL|SERVER|ENABLE|AUTH|TEST|FAKE)_)",
     ));
-    let switches_off =
-        pattern!("DISABLE|SKIP|(^|_)NO_|_OFF$").is_match(name) || ["0", "false", "off", "no"].contains(&wanted);
+    let switches_off = switches_off(name) || ["0", "false", "off", "no"].contains(&wanted);
     let (value, realism) = match wanted {
         _ if switches_off || is_of_the_machine.is_match(name) || !pattern!(r"^[A-Z][A-Z_\d]+$").is_match(name) => return None,
         "" if pattern!("(^|_)(DEBUG|VERBOSE|TRACE|ENABLED?|LOG|LOGGING)$|_ENABLE_").is_match(name) => ("1", Realism::Real),

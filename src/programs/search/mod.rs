@@ -4,30 +4,31 @@
 mod candidate;
 mod frontier;
 pub mod furnishing;
+pub mod learnt;
 mod opening;
 pub mod planning;
 pub mod trail;
 mod vary;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::conversation::{Conversation, Tried};
-use super::exercise::hooks;
+use super::exercise::{self, Steps, hooks};
 use super::{projects, replay};
 use crate::causes::display;
 use crate::pick;
 use crate::protocol::action::{Action, Speaker, Turn, Until};
-use crate::protocol::clue::{Clue, HookKey};
+use crate::protocol::clue::{Clue, HookKey, SAMPLES_FILE};
 use crate::protocol::ending::Ending;
 use crate::protocol::event::Event;
 use crate::protocol::inside::InsideEvent;
 use crate::protocol::look::Response;
 use crate::protocol::rig::Preparation;
 use crate::protocol::vendor::Supplied;
-use crate::trace::motive::{Depth, Motive, Stage};
+use crate::trace::motive::{Depth, Motive, Stage, StepKind};
 use crate::trace::note::Note;
 use candidate::Candidate;
 use frontier::Frontier;
@@ -40,23 +41,36 @@ const MOST_KEYS: usize = 4;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SearchPlan {
     pub preparation: Preparation,
+    /// Taken before the host starts.
+    setup: Vec<Action>,
     /// Taken first, and all kept. Its last session is the one for the plugin's tools and commands.
     opening: Vec<Action>,
     seeds: Vec<Candidate>,
     /// Each input takes one from it, and each turn [`COST_OF_A_TURN`].
     budget: usize,
+    /// The sites of the comparisons to follow first and furthest.
+    near_edits: BTreeSet<u32>,
     /// In place of that.
     pub seconds: Option<u64>,
     /// What the search of another version has kept. They come last, and are all kept.
     inherited: Vec<Candidate>,
     /// To be filled in at the end, to see whether the plugin depends on them.
     absent_keys: Vec<HookKey>,
+    /// The ids of those in the study. Others, which only the settings have brought, are put through the exercise.
+    studied_tools: Vec<String>,
 }
 
 impl SearchPlan {
+    /// It only shows which keys the plugin reads. What it runs is no coverage, and no ground for a finding.
+    pub fn is_a_lesson(&self) -> bool {
+        self.preparation.home.contains_key(SAMPLES_FILE)
+    }
+
     /// One that only takes the actions which this one has kept before.
     pub fn replaying(&self, mut kept: Vec<Action>) -> SearchPlan {
-        kept.retain(|action| !matches!(action, Action::StartHost | Action::OpenProject));
+        kept.retain(|action| {
+            !matches!(action, Action::StartHost | Action::OpenProject) && !self.setup.contains(action)
+        });
         SearchPlan { opening: kept, seeds: Vec::new(), inherited: Vec::new(), ..self.clone() }
     }
 }
@@ -79,11 +93,12 @@ struct Search<'s, 'a> {
 }
 
 pub fn run(plan: &SearchPlan, lab: &mut Conversation) {
+    plan.setup.iter().for_each(|action| drop(lab.act(action.clone())));
     if !lab.start_host() || !projects::visit(lab, Depth::Arrangement).is_ok_and(|loaded| loaded.failure().is_none()) {
         return;
     }
     lab.begin(Motive::Search, Stage::Prompt);
-    let (frontier, errors) = Default::default();
+    let (frontier, errors) = (Frontier::new(plan.near_edits.clone()), HashSet::new());
     // The trace tells of a host that was lost.
     let _ = Search { lab, frontier, main_session: None, studied: 0, errors, kept: 0, spent: 0 }.follow(plan);
 }
@@ -101,6 +116,10 @@ impl Search<'_, '_> {
         }
         self.frontier.start_afresh_with(&plan.inherited);
         while self.try_next(true)? {}
+        if self.lab.visit().registered.tools.iter().any(|tool| !plan.studied_tools.contains(&tool.id)) {
+            let steps = Steps::only([StepKind::FollowUp, StepKind::OwnTools, StepKind::Commands, StepKind::Compaction]);
+            exercise::run(Depth::Full, &steps, self.lab)?;
+        }
         self.lab.wait(Until::Quiet { at_most_ms: LONGEST_AFTERMATH_MS });
         self.fill_in_keys(&plan.absent_keys)
     }

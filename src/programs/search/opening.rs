@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::pick;
 use crate::programs::exercise::hooks;
 use crate::programs::scripting;
-use crate::protocol::action::{Action, Attachment, Input, Line, ScriptedCall, Speaker, Turn};
+use crate::protocol::action::{Action, Attachment, Input, Invocation, Line, ScriptedCall, Speaker, Turn};
 use crate::protocol::event::Event;
 use crate::protocol::paths::{SAMPLE, SAMPLE_FILE};
 use crate::protocol::samples::HARMLESS_COMMAND;
@@ -35,15 +35,40 @@ fn new_session(session: usize) -> Action {
 
 /// The plugin's tools and commands, as the study has used them.
 pub fn plain(study: &Trace) -> Vec<Action> {
-    let deeds = scripting::deeds(study);
-    let commands =
-        deeds.iter().filter(|(taken, _)| !taken.attempt.ending.is_fatal()).filter_map(|(_, action)| action.turn());
-    let commands =
-        commands.filter_map(pick!(Turn { input: Input::Command { name, arguments }, .. } => (name, arguments)));
-    let commands =
-        commands.unique_by(|(name, _)| *name).map(|(name, arguments)| Turn::command(1, name, arguments).into());
     let first = [new_session(1), Turn::prompt(1, "Look around.", usual_calls()).into()];
-    first.into_iter().chain(own_tools(study, 1)).chain(commands).collect()
+    first.into_iter().chain(own_tools(study, 1)).chain(own_commands(study, 1)).collect()
+}
+
+/// With settings, which may matter to any of it.
+pub fn furnished(study: &Trace, has_functions_left: bool) -> Vec<Action> {
+    if !is_worth_varying(study, has_functions_left) {
+        return plain(study);
+    }
+    varied(study, has_functions_left).into_iter().chain(own_commands(study, 2)).collect()
+}
+
+/// An `init` may add the plugin to the settings, where the lab has it already.
+pub fn setting_up(line: &str) -> Vec<Action> {
+    let mut words = line.split(' ').map(str::to_owned);
+    let run = Invocation::Bin { name: words.next().unwrap_or_default(), arguments: words.collect() };
+    let settings = "opencode.json ~/.config/opencode/opencode.json";
+    let (save, restore) = (format!("tar -cPf /tmp/{SAMPLE}.tar {settings}"), format!("tar -xPf /tmp/{SAMPLE}.tar"));
+    vec![Action::Shell(save), Action::Invoke(run), Action::Shell(restore)]
+}
+
+fn own_commands(study: &Trace, session: usize) -> Vec<Action> {
+    let deeds = scripting::deeds(study);
+    let turns =
+        deeds.iter().filter(|(taken, _)| !taken.attempt.ending.is_fatal()).filter_map(|(_, action)| action.turn());
+    let commands = turns.filter_map(pick!(Turn { input: Input::Command { name, arguments }, .. } => (name, arguments)));
+    commands
+        .unique_by(|(name, _)| *name)
+        .map(|(name, arguments)| Turn::command(session, name, arguments).into())
+        .collect()
+}
+
+fn is_worth_varying(study: &Trace, has_functions_left: bool) -> bool {
+    has_functions_left && study.inside.has_hook(&[hooks::MESSAGES, hooks::TOOL_CALLS, hooks::EVENTS])
 }
 
 fn own_tools(study: &Trace, session: usize) -> Option<Action> {
@@ -68,7 +93,7 @@ fn own_tools(study: &Trace, session: usize) -> Option<Action> {
 }
 
 pub fn varied(study: &Trace, has_functions_left: bool) -> Vec<Action> {
-    if !has_functions_left || !study.inside.has_hook(&[hooks::MESSAGES, hooks::TOOL_CALLS, hooks::EVENTS]) {
+    if !is_worth_varying(study, has_functions_left) {
         return [new_session(1)].into_iter().chain(own_tools(study, 1)).collect();
     }
     let (screenshot, photo, long) =

@@ -1,13 +1,17 @@
 //! Works out from a plugin's study whether a search could find more, and where it starts.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::candidate::{Candidate, MARK};
+use super::trail::Trail;
 use super::{SearchPlan, opening, vary};
 use crate::behaviour::script::Script;
 use crate::programs::exercise::{self, hooks};
 use crate::programs::scripting;
+use crate::protocol::JsonObject;
 use crate::protocol::action::{Input, ScriptedCall};
 use crate::protocol::clue::Comparison;
 use crate::protocol::paths::SAMPLE;
@@ -17,6 +21,7 @@ use crate::trace::Trace;
 use crate::{pattern, pick};
 
 const BUDGET: usize = 400;
+const BUDGET_NEAR_EDITS: usize = 150;
 /// With settings that the lab has made up.
 const FURNISHED_BUDGET: usize = 40;
 const MOST_MODELS: usize = 8;
@@ -27,12 +32,26 @@ pub struct Subject<'a> {
     pub entry: &'a PluginEntry,
     pub study: &'a Trace,
     pub readme: &'a str,
+    /// Those that the README shows, each a program's name and its arguments.
+    pub commands_of_bin: Vec<Vec<String>>,
+    pub leads: Leads,
+}
+
+/// What the plugin's code says, beside its study.
+#[derive(Default)]
+pub struct Leads {
+    pub has_functions_left: bool,
+    /// By name, a value of the kind that it expects.
+    pub samples: JsonObject,
+    /// The sites of the comparisons close to the lines that differ from the old version's.
+    pub near_edits: BTreeSet<u32>,
 }
 
 impl Subject<'_> {
     /// `None` if the study leaves nothing to try. `earlier` is what the searches of other versions have kept.
-    pub fn plan(&self, has_functions_left: bool, earlier: &[Script], seconds: Option<u64>) -> Option<SearchPlan> {
+    pub fn plan(&self, earlier: &[Script], seconds: Option<u64>) -> Option<SearchPlan> {
         let (study, absent_keys) = (self.study, self.study.keys_without_fallback().unique().cloned().collect_vec());
+        let Leads { has_functions_left, ref near_edits, .. } = self.leads;
         let suggested = self.documented_commands().into_iter().chain(self.quoted_arguments()).collect_vec();
         let could_reach_more =
             !suggested.is_empty() || study.inside.has_hook(&[hooks::MESSAGES, hooks::TOOL_CALLS, hooks::EVENTS]);
@@ -50,16 +69,31 @@ impl Subject<'_> {
             preparation,
             opening: opening::varied(study, has_functions_left),
             seeds,
-            budget: BUDGET,
+            budget: BUDGET + if near_edits.is_empty() { 0 } else { BUDGET_NEAR_EDITS },
+            near_edits: near_edits.clone(),
+            setup: Vec::new(),
             seconds,
             inherited,
             absent_keys,
+            studied_tools: self.studied_tools(),
         })
     }
 
-    pub fn furnished_plan(&self, preparation: Preparation) -> SearchPlan {
-        let (opening, budget) = (opening::plain(self.study), FURNISHED_BUDGET);
-        SearchPlan { preparation, opening, seeds: self.seeds(), budget, ..SearchPlan::default() }
+    /// `givens` is a trail with no steps.
+    pub fn furnished_plan(&self, givens: &Trail) -> SearchPlan {
+        let setup = givens.setup().map(|line| opening::setting_up(line)).unwrap_or_default();
+        let (preparation, studied_tools) = (givens.preparation(), self.studied_tools());
+        let plan = SearchPlan { preparation, setup, studied_tools, ..SearchPlan::default() };
+        if plan.is_a_lesson() {
+            return SearchPlan { opening: opening::plain(self.study), ..plan };
+        }
+        let (opening, budget) = (opening::furnished(self.study, self.leads.has_functions_left), FURNISHED_BUDGET);
+        SearchPlan { opening, seeds: self.seeds(), budget, ..plan }
+    }
+
+    fn studied_tools(&self) -> Vec<String> {
+        let tools = self.study.visits.iter().flat_map(|visit| &visit.registered.tools);
+        tools.map(|tool| tool.id.clone()).sorted().dedup().collect()
     }
 
     /// Not if it is for a tool or a command that is gone, or whose input the manifest gives.

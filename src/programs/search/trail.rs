@@ -4,15 +4,17 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::furnishing::{Given, Place, Realism};
+use super::learnt::address_of;
 use crate::manifest::scenario::{Call, ScenarioStep, SlashCommand};
 use crate::pick;
 use crate::protocol::action::{Action, Attachment, Input, Line, Speaker, Turn};
 use crate::protocol::event::Event;
-use crate::protocol::rig::Preparation;
+use crate::protocol::rig::{FakeProgram, Preparation};
 use crate::protocol::samples::MODEL;
+use crate::protocol::service::Service;
 use crate::protocol::shapes::{OneOrMany, TextOr};
 use crate::protocol::{JsonObject, Variables};
-use crate::text::{clip, one_line};
+use crate::text::{clip, loose_json, one_line};
 use crate::trace::Trace;
 
 const MOST_STEPS: usize = 40;
@@ -50,6 +52,10 @@ fn steps_of(turn: &Turn, model: Option<String>) -> Vec<ScenarioStep> {
 }
 
 impl Trail {
+    pub fn of(givens: &[Given]) -> Trail {
+        Trail(givens.iter().cloned().map(Piece::Given).collect())
+    }
+
     /// As far as the action with that index, and in it as far as the call with that id. Other sessions are left out.
     pub fn to(search: &Trace, index: usize, call: Option<&str>, givens: &[Given]) -> Trail {
         let taken = &search.taken()[..=index];
@@ -109,22 +115,51 @@ impl Trail {
     }
 
     pub fn preparation(&self) -> Preparation {
+        let program = |(name, stdout)| (name, FakeProgram { stdout, ..FakeProgram::default() });
         Preparation {
             home: self.given_in(Place::Home).collect(),
             files: self.given_in(Place::Project).collect(),
+            programs: self.given_in(Place::Programs).map(program).collect(),
             models: self.steps().into_iter().filter_map(|step| step.model).unique().collect(),
-            ..Preparation::default()
         }
+    }
+
+    pub fn options(&self) -> JsonObject {
+        self.given_in::<String>(Place::Options).map(|(name, value)| (name, loose_json(&value))).collect()
+    }
+
+    /// As a manifest has them, one for each vendor.
+    fn written_services(&self) -> Vec<Value> {
+        let replies = self.givens().filter(|given| given.place == Place::Replies).filter_map(|given| {
+            let (method, (host, port, path)) =
+                given.name.split_once(' ').and_then(|(method, url)| Some((method, address_of(url)?)))?;
+            let route = json!({ "method": method, "path": path, "json": loose_json(&given.value) });
+            Some((port.ok_or(host), route))
+        });
+        let service = |(address, routes): (Result<u16, &str>, Vec<Value>)| match address {
+            Ok(port) => json!({ "name": format!("port-{port}"), "listen": port, "routes": routes }),
+            Err(host) => json!({ "name": host, "hosts": [host], "routes": routes }),
+        };
+        replies.into_group_map().into_iter().sorted_by_key(|(address, _)| *address).map(service).collect()
+    }
+
+    pub fn services(&self) -> Vec<Service> {
+        self.written_services().into_iter().flat_map(serde_json::from_value).collect()
+    }
+
+    pub fn setup(&self) -> Option<&String> {
+        self.givens().find(|given| given.place == Place::Setup).map(|given| &given.name)
     }
 
     /// At least one.
     pub fn steps(&self) -> Vec<ScenarioStep> {
-        let steps = self.0.iter().filter_map(pick!(Piece::Step(step) => (**step).clone())).collect_vec();
-        if steps.is_empty() {
-            vec![ScenarioStep { prompt: Some("Hello.".to_owned()), ..ScenarioStep::default() }]
-        } else {
-            steps
-        }
+        let nothing = ScenarioStep::default;
+        let mut steps = self.0.iter().filter_map(pick!(Piece::Step(step) => (**step).clone())).collect_vec();
+        steps.extend(steps.is_empty().then(|| ScenarioStep { prompt: Some("Hello.".to_owned()), ..nothing() }));
+        let set_up = |line: &String| {
+            [ScenarioStep { bin: Some(line.clone()), ..nothing() }, ScenarioStep { restart: Some(true), ..nothing() }]
+        };
+        self.setup().into_iter().flat_map(set_up).chain(steps).collect()
     }
 
     /// Such as "with DEBUG=1, on `/notes purge`".
@@ -133,6 +168,10 @@ impl Trail {
             Place::Variables => format!("{}={}", given.name, given.value),
             Place::Home => format!("the file ~/{}", given.name),
             Place::Project => format!("the file {}", given.name),
+            Place::Programs => format!("the program {}", given.name),
+            Place::Options => format!("the option {}: {}", given.name, given.value),
+            Place::Replies => format!("an answer to {}", given.name),
+            Place::Setup => format!("what `{}` makes", given.name),
         });
         let with = givens.chain(self.preparation().models.iter().map(|name| format!("the model {name}"))).join(" and ");
         let last = self.steps().pop().expect("there is one");
@@ -149,17 +188,16 @@ impl Trail {
 
     /// A manifest's `scenarios`, with one that fails for as long as `error` comes.
     pub fn as_yaml(&self, name: &str, error: &str) -> String {
-        let usual = json!(ScenarioStep::default());
-        let written = |step: &ScenarioStep| -> JsonObject {
-            let members = json!(step).as_object().cloned().unwrap_or_default().into_iter();
-            members.filter(|(key, value)| usual[key] != *value).collect()
-        };
-        let mut steps = self.steps().iter().map(written).collect_vec();
+        let mut steps = self.steps().iter().map(ScenarioStep::written).collect_vec();
         steps.last_mut().expect("there is one").insert("expect".to_owned(), json!({ "log": { "notContains": error } }));
-        let Preparation { home, files, models, .. } = self.preparation();
-        let mut scenario = json!({ "name": name, "git": true, "env": self.variables(), "home": home, "files": files, "models": models, "steps": steps });
+        let Preparation { home, files, models, programs } = self.preparation();
+        let mut scenario = json!({ "name": name, "git": true, "env": self.variables(), "home": home, "files": files, "programs": programs, "models": models, "steps": steps });
         let is_empty = |value: &Value| *value == json!({}) || *value == json!([]);
         scenario.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !is_empty(value)));
-        serde_yaml::to_string(&json!({ "scenarios": [scenario] })).expect("plain data serialises")
+        let mut keys = json!({ "services": self.written_services(), "scenarios": [scenario] });
+        keys.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !is_empty(value)));
+        let options = Some(json!(self.options())).filter(|options| !is_empty(options));
+        let remark = options.map(|options| format!("# Give the plugin `options: {options}`.\n")).unwrap_or_default();
+        remark + &serde_yaml::to_string(&keys).expect("plain data serialises")
     }
 }
