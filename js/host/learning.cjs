@@ -21,7 +21,7 @@ const OF_A_LIST = /^(map|flatMap|filter|find|forEach|some|every|reduce|slice|sor
 const BETTER_ABSENT = /^(errors?|error_\w+|next\w*|has_?[mM]ore|cursor|pending)$/;
 /** In settings, one that is made up would only switch things off. */
 const NAMES_A_PLACE = /(path|dir|directory|file|root|url|uri|host|port|proxy|endpoint|model|command)s?$/i;
-const NAMES_A_FLAG = /^(enable|debug|verbose|show|allow|auto|use|include|notify)|[eE]nabled$/;
+const NAMES_A_FLAG = /^(enable|show|allow|auto|use|include|notify)[A-Z_]|^(debug|verbose|notify)$|[eE]nabled$/;
 
 /** @type {Record<string, unknown>} */
 const samples = Object.assign(Object.create(null), IS_LEARNING ? JSON.parse(readFileSync(SAMPLES_FILE, "utf8")) : {});

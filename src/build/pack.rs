@@ -470,7 +470,15 @@ impl<'a> Job<'a> {
         // It may have ended while it waited, as when Docker restarts.
         let clear =
             format!("{} && {}", remove("! -type d", "rm"), remove("-type d", "rmdir --ignore-fail-on-non-empty"));
+        // An incremental compiler would take the output that has just gone for still there.
+        let caches = "rm -rf node_modules/.cache node_modules/.tmp node_modules/*.tsbuildinfo";
         build_sandbox.must(SOURCE, &clear).ok()?;
+        let members =
+            self.staged.siblings.iter().chain([&self.staged.plugin]).map(folder_of).chain([SOURCE.to_owned()]);
+        members
+            .unique_by(|folder| folder.trim_end_matches('/').to_owned())
+            .try_for_each(|folder| build_sandbox.must(&folder, caches).map(drop))
+            .ok()?;
         build_sandbox.log = "Kept the dependencies of the previous build.\n".to_owned();
         (self.manager, self.node) = (manager, node);
         Some(build_sandbox)
@@ -487,6 +495,6 @@ impl<'a> Job<'a> {
 
 /// Whether a `prepublishOnly` does no more than check the package and build it.
 fn only_checks_and_builds(script: &str) -> bool {
-    let known = pattern!(r"^(\w+ (run )?)?(build|clean|test|lint|format:check|check|type-?check|verify)(:[\w:-]+)?$");
+    let known = pattern!(r"^(npm|pnpm|yarn|bun) (run )?(build|clean|(test|lint|check|type-?check)(:[\w:-]+)?)$");
     script.split("&&").all(|part| known.is_match(part.trim()))
 }

@@ -4,7 +4,7 @@ use super::authored::unless_not_started;
 use super::confirm::Inquiry;
 use super::{Judge, MissingTrials, Row, Verdicts};
 use crate::checks::authored::SCENARIO;
-use crate::checks::{Judged, Judgement, NO_SWALLOWED_ERRORS, Severity};
+use crate::checks::{Issue, Judged, Judgement, NO_SWALLOWED_ERRORS, Severity};
 use crate::manifest::Scenario;
 use crate::plan::{Planned, Setup};
 
@@ -14,15 +14,21 @@ impl<'a> Judge<'a> {
         Judge { matters: |id, issue| issue.severity == Severity::Fail || id == NO_SWALLOWED_ERRORS.id, ..self }
     }
 
-    /// `scenario` has the steps that the test has taken in the trial `live`.
-    pub fn test(&self, setup: &Setup, scenario: &Scenario, live: &Planned) -> Result<Verdicts, MissingTrials> {
+    /// `scenario` has the steps that the test has taken in the trial `live`. What is `known` is not found again.
+    pub fn test(
+        &self,
+        setup: &Setup,
+        scenario: &Scenario,
+        live: &Planned,
+        known: &[Issue],
+    ) -> Result<Verdicts, MissingTrials> {
         let again = |probed| self.planner.scenario(setup, scenario, false, probed);
         let probed = if live.trial.tuned { live.clone() } else { again(true) };
         let confirmed = self.confirm(&Inquiry {
             first_pass: [live.clone()].into_iter().chain((!live.trial.tuned).then(|| probed.clone())).collect(),
             replays: &|_| vec![again(false)],
             checks: &|trial, _| {
-                self.beside_steps(setup, scenario, (trial, &probed), "in this test", &|| Ok(Vec::new()))
+                self.beside_steps(setup, scenario, (trial, &probed), "in this test", &|| Ok(known.to_vec()))
             },
             ..Inquiry::PLAIN
         })?;

@@ -91,7 +91,8 @@ impl Manifest {
             own.extend(options.clone());
         }
         let mut manifest = validate::with_only(self, scenario, &document, &mut problems);
-        for Scenario { needs, .. } in &mut manifest.scenarios {
+        for Scenario { needs, is_in_code, .. } in &mut manifest.scenarios {
+            *is_in_code = true;
             let (project, vendor) = (projects.map_or(0, |count| count - 1), vendor || needs.vendor);
             *needs = Needs { project, terminal, vendor, stock_host: isolate };
         }

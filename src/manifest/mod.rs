@@ -126,6 +126,8 @@ pub struct Scenario {
     pub settings: Settings,
     pub steps: Vec<ScenarioStep>,
     pub needs: needs::Needs,
+    /// Its steps are those of a test in code.
+    pub is_in_code: bool,
     /// The manifest's line for each step.
     pub step_lines: Vec<u32>,
 }

@@ -399,6 +399,12 @@ impl ScenarioStep {
     }
 }
 
+/// Those of a manifest's keys that are worth writing.
+pub fn without_empty<'a>(keys: impl IntoIterator<Item = (&'a str, Value)>) -> JsonObject {
+    let given = keys.into_iter().filter(|(_, value)| *value != json!({}) && *value != json!([]));
+    given.map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
 impl Reply {
     pub fn of(written: &TextOr<Reply>) -> Reply {
         match written {

@@ -295,6 +295,7 @@ impl Validator<'_, '_> {
         let needs = Needs::of(&scenario.steps, &preparation.models);
         self.manifest.scenarios.push(Scenario {
             needs: Needs { vendor: needs.vendor || !scenario.logins.is_empty(), ..needs },
+            is_in_code: false,
             name: scenario.name,
             config: config.name.clone(),
             generation: scenario.generation,

@@ -283,6 +283,7 @@ impl<'a> Planner<'a> {
             preparation: scenario.preparation.clone(),
             logins: scenario.logins.clone(),
             is_rehearsal: false,
+            is_in_code: scenario.is_in_code,
         });
         let mut trial =
             Trial { work, timeouts: self.manifest.timeouts, ..self.trial(setup, tuned, vec![visit; projects]) };

@@ -39,6 +39,7 @@ impl Planner<'_> {
             preparation,
             logins,
             is_rehearsal: true,
+            is_in_code: false,
         });
         let trial = self.furnished(setup, work, with_options(setup, trail).visit(Depth::Load), trail, tuned);
         planned(format!("{} on what the search found", setup.name()), trial)

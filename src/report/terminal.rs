@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::overview::{self, Grade};
 use super::reach::Reach;
-use super::{Change, CheckResult, Excerpt, Facts, Finding, Report};
+use super::{Change, CheckResult, Excerpt, Facts, Finding, Report, TranscriptLine};
 use crate::text::{clip, one_line, printable};
 
 const TRANSCRIPT_LINES: usize = 6;
@@ -130,7 +130,13 @@ pub fn finding(
         lines.extend(super::screens::brief_text(screen).lines().map(|row| format!("  {MARGIN}|{MARGIN:#} {row}")));
     }
     if !finding.transcript.is_empty() {
-        let (earlier, last) = finding.transcript.split_at(finding.transcript.len().saturating_sub(transcript_lines));
+        // One action may go on long after the error that the finding quotes.
+        let is_quoted = |line: &TranscriptLine| {
+            let error = line.text.split_once(" fails: ").map(|(_, error)| error.trim_end_matches('…'));
+            error.is_some_and(|error| finding.message.contains(error))
+        };
+        let end = finding.transcript.iter().rposition(is_quoted).map_or(finding.transcript.len(), |index| index + 1);
+        let (earlier, last) = finding.transcript[..end].split_at(end.saturating_sub(transcript_lines));
         let rest = if earlier.is_empty() {
             String::new()
         } else {

@@ -1,16 +1,17 @@
 //! Serves the tests in code of one process, one after another. They share the build, and the host if it stays clean.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::lane::{Lane, Switch};
 use super::progress::Progress;
 use super::supplier::{SandboxSupplier, Sources};
 use super::{Engine, hosts, reuse};
 use crate::build::Built;
+use crate::checks::Issue;
 use crate::checks::authored::described;
 use crate::host::HostVersion;
 use crate::judge::results::Policy;
@@ -51,8 +52,8 @@ struct Underway<'u> {
     live: Planned,
     /// With the steps so far.
     scenario: Scenario,
-    /// The findings that the test has been told of.
-    told: HashSet<String>,
+    /// The findings that a step has been rejected with.
+    told: Vec<Issue>,
 }
 
 /// The first test says what is built, so a client gives tests of other plugins or fixtures to another process.
@@ -91,7 +92,7 @@ impl Bench<'_> {
         let live = planner.scenario(&setup, &scenario, is_quick, is_quick);
         let (trial, rig) = (live.trial.clone(), live.trial.rig());
         let plan = trial.scenario().expect("it was planned as one");
-        let mut underway = Underway { test, planner, setup, live, scenario, told: HashSet::new() };
+        let mut underway = Underway { test, planner, setup, live, scenario, told: Vec::new() };
 
         let mut failure = None;
         let seen = lane.converse(&trial, |conversation, password| {
@@ -119,7 +120,10 @@ impl Bench<'_> {
         if let Some(cause) = seen.not_started().cloned().or(failure) {
             bail!("{cause}");
         }
-        fail_with(self.findings(&mut underway, seen)?)
+        // A test that expects a step to be rejected may have caught a finding with it.
+        let again = underway.told.iter().map(|issue| format!("An earlier step was rejected because {}", issue.message));
+        let again = again.collect_vec();
+        fail_with(self.findings(&mut underway, seen)?.into_iter().chain(again).collect())
     }
 
     /// Fails if there is nothing to test.
@@ -145,19 +149,16 @@ impl Bench<'_> {
         trace_of: &dyn Fn(&Live, &Scenario) -> Trace,
     ) -> Result<Sight> {
         let (unmet, happened) = live.take(&step);
-        let (has_failed, turn) = (happened.error.is_some(), live.turn(happened));
+        let turn = live.turn(happened);
         let mut troubles =
             Vec::from_iter((!unmet.is_empty()).then(|| format!("{}:\n{}", step.label(), described(&unmet))));
-        underway.scenario.steps.push(step);
+        // A replay would only wait for it in vain.
+        let expect = step.expect.clone().filter(|_| unmet.is_empty());
+        underway.scenario.steps.push(ScenarioStep { expect, ..step });
         // Here and not only at the end, since the test's own assertion may stop it before that.
         if live.has_met_an_error() {
             let seen = trace_of(live, &underway.scenario);
             troubles.extend(self.findings(underway, seen)?);
-        }
-        // The test may go on from here, and so must a replay.
-        if let Some(step) = underway.scenario.steps.last_mut().filter(|_| !unmet.is_empty()) {
-            step.expect =
-                has_failed.then(|| serde_json::from_value(json!({ "error": { "matches": "." } }))).transpose()?;
         }
         fail_with(troubles).map(|()| Sight::Turn(Box::new(turn)))
     }
@@ -171,8 +172,8 @@ impl Bench<'_> {
         let mut judge = if test.strict { judge } else { judge.of_crashes() };
         let finished = |planned, seen| Finished { planned, seen, start_ms: 0, duration_ms: 0, log: String::new() };
         judge.accept(finished(live.clone(), seen));
-        let mut verdicts = loop {
-            let planned = match judge.test(setup, scenario, live) {
+        let verdicts = loop {
+            let planned = match judge.test(setup, scenario, live, told) {
                 Ok(verdicts) => break verdicts,
                 Err(missing) => missing.required.into_iter().next().context("the judge asked for no trial")?,
             };
@@ -183,11 +184,8 @@ impl Bench<'_> {
         if let Some((_, cause)) = verdicts.lab_errors.first() {
             bail!("the lab could not confirm a finding: {cause}");
         }
-        for row in &mut verdicts.rows {
-            let is_news = |issue: &crate::checks::Issue| !told.contains(&issue.key);
-            row.outcome = row.outcome.clone().filter_map(|issue| is_news(&issue).then_some(issue));
-        }
-        told.extend(verdicts.rows.iter().flat_map(|row| row.outcome.issues()).map(|issue| issue.key.clone()));
+        let is_ignored = |row: &&Row| test.manifest.ignore.iter().any(|ignore| ignore.check == row.about.id);
+        told.extend(verdicts.rows.iter().filter(|row| !is_ignored(row)).flat_map(|row| row.outcome.issues()).cloned());
         Ok(self.shown(test, verdicts.rows))
     }
 

@@ -16,8 +16,8 @@ pub struct Project {
     /// By path, the lines that each had before the session changed it.
     files: IndexMap<String, Vec<String>>,
     folders: BTreeSet<String>,
-    /// By path, all that the session has written there.
-    written: IndexMap<String, String>,
+    /// By path, what each holds now that the session has changed it.
+    changed: IndexMap<String, String>,
 }
 
 /// Relative to the project, and empty for the project itself. `None` if it lies elsewhere.
@@ -50,7 +50,11 @@ impl Project {
         let result = call.outcome.iter().flatten().join("");
         match call.tool.as_str() {
             "read" if pattern!(r"^Read directory|<type>directory<").is_match(&result) => self.folders.extend([path]),
-            "read" if self.written.contains_key(&path) => {}
+            // Any of its lines may hold a credential.
+            "read" if pattern!(r"(^|/)\.(env(\.[\w.]+)?|npmrc|netrc)$").is_match(&path) => {
+                _ = self.files.entry(path).or_default()
+            }
+            "read" if self.changed.contains_key(&path) => {}
             "read" => {
                 let lines = pattern!(r"(?m)^(\d{1,9}): ?(.*)$").captures_iter(&result).collect_vec();
                 if lines.is_empty() && pattern!(r"(?i)\.(png|jpe?g|gif|webp|pdf)$").is_match(&path) {
@@ -67,14 +71,16 @@ impl Project {
                     file[number - 1] = line.to_owned();
                 }
             }
-            "write" | "edit" => {
-                let (old, written) =
-                    (text("oldString").unwrap_or_default(), self.written.entry(path.clone()).or_default());
-                if !written.contains(old) {
-                    let file = self.files.entry(path).or_default();
-                    file.extend((!file.join("\n").contains(old.trim_end())).then(|| old.to_owned()));
+            "write" => _ = self.changed.insert(path, text("content").unwrap_or_default().to_owned()),
+            "edit" => {
+                let (old, new) = (text("oldString").unwrap_or_default(), text("newString").unwrap_or_default());
+                let at_first = || self.files.get(&path).map(|lines| text_of(lines)).unwrap_or_default();
+                let mut now = self.changed.get(&path).cloned().unwrap_or_else(at_first);
+                if !now.contains(old) {
+                    self.files.entry(path.clone()).or_default().push(old.to_owned());
+                    now += &format!("{old}\n");
                 }
-                *written += text("newString").or(text("content")).unwrap_or_default();
+                self.changed.insert(path, now.replacen(old, new, 1));
             }
             _ if Path::new(&path).extension().is_some() => _ = self.files.entry(path).or_default(),
             _ => self.folders.extend([path]),
@@ -84,15 +90,19 @@ impl Project {
 
     /// By path, as a scenario's `files` has them.
     pub fn files(&self) -> IndexMap<String, String> {
-        let is_empty =
-            |folder: &&String| !folder.is_empty() && !self.files.keys().any(|path| Path::new(path).starts_with(folder));
-        let keeping = self.folders.iter().filter(is_empty).map(|folder| (format!("{folder}/.keep"), String::new()));
-        self.files
-            .iter()
-            .map(|(path, lines)| (path.clone(), lines.iter().map(|line| format!("{line}\n")).join("")))
-            .chain(keeping)
-            .collect()
+        let keeping = self.folders.iter().map(|folder| (format!("{folder}/.keep"), String::new()));
+        let all = self.files.iter().map(|(path, lines)| (path.clone(), text_of(lines))).chain(keeping);
+        let holds_a_file =
+            |path: &str| self.files.keys().any(|other| other != path && Path::new(other).starts_with(path));
+        all.filter(|(path, _)| {
+            !matches!(path.as_str(), "" | "/.keep") && !holds_a_file(path.trim_end_matches("/.keep"))
+        })
+        .collect()
     }
+}
+
+fn text_of(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("{line}\n")).join("")
 }
 
 /// The lab has settings of its own in the project.

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::export::{Answer, Attached, Call, Entry, Failure, Session};
 use super::project::Project;
 use crate::generation::{BUILTIN_AGENTS, Generation};
-use crate::manifest::scenario::{Reply, ScenarioStep};
+use crate::manifest::scenario::{Reply, ScenarioStep, without_empty};
 use crate::pattern;
 use crate::protocol::JsonObject;
 use crate::protocol::action::Speaker;
@@ -24,8 +24,15 @@ pub struct Draft {
     is_in_turn: bool,
 }
 
-fn add(replies: &mut OneOrMany<TextOr<Reply>>, reply: TextOr<Reply>) {
-    *replies = OneOrMany::Many(replies.iter().cloned().chain([reply]).collect());
+/// How OpenCode's own tools refuse a call. Any other error may be that of a plugin's hook.
+fn is_the_hosts_refusal(error: &str) -> bool {
+    let wordings = pattern!(concat!(
+        r"(?i)^(error: )?(file not found|could not find oldString|oldString not found|found (multiple|\d+) matches|you must read|",
+        r"no changes to apply|file .* has been modified since|cannot read binary|offset \d+ is out of range|permission denied: |",
+        r"the user (rejected|dismissed|has specified a rule)|tool execution (aborted|interrupted)|",
+        r"the \S+ tool was called with invalid arguments|invalid (tool input|arguments for))",
+    ));
+    wordings.is_match(error)
 }
 
 impl Draft {
@@ -35,7 +42,14 @@ impl Draft {
             match entry {
                 Entry::Prompt { text, files } => draft.prompt(text, files),
                 Entry::Answer(answer) if draft.is_in_turn => draft.answer(answer),
-                Entry::Answer(_) => draft.leave_out("what the model said or called with no prompt of the user's"),
+                Entry::Answer(answer) if answer.calls.is_empty() => {
+                    draft.leave_out("what the model said with no prompt of the user's")
+                }
+                // As after an automatic compaction.
+                Entry::Answer(answer) => {
+                    draft.prompt("Continue.", &[]);
+                    draft.answer(answer);
+                }
                 Entry::Compaction if draft.steps.is_empty() => {}
                 Entry::Compaction => {
                     draft.steps.push(ScenarioStep { compact: Some(true), ..ScenarioStep::default() });
@@ -60,8 +74,7 @@ impl Draft {
     pub fn keys(&self) -> JsonObject {
         let steps = self.steps.iter().map(ScenarioStep::written).collect_vec();
         let keys = [("files", json!(self.project.files())), ("models", json!(self.models)), ("steps", json!(steps))];
-        let given = keys.into_iter().filter(|(_, value)| *value != json!({}) && *value != json!([]));
-        given.map(|(key, value)| (key.to_owned(), value)).collect()
+        without_empty(keys)
     }
 
     fn leave_out(&mut self, what: &str) {
@@ -70,6 +83,12 @@ impl Draft {
 
     fn step(&mut self) -> &mut ScenarioStep {
         self.steps.last_mut().expect("a turn begins with one")
+    }
+
+    fn reply(&mut self, reply: TextOr<Reply>) {
+        if let OneOrMany::Many(replies) = &mut self.step().reply {
+            replies.push(reply);
+        }
     }
 
     fn prompt(&mut self, text: &str, files: &[Attached]) {
@@ -111,7 +130,7 @@ impl Draft {
             None if calls.is_empty() => TextOr::Text(text.clone()),
             None => return self.leave_out("what the model said beside its calls"),
         };
-        add(&mut self.step().reply, last);
+        self.reply(last);
         self.is_in_turn = false;
     }
 
@@ -135,24 +154,26 @@ impl Draft {
             pattern!("^(read|write|edit|glob|grep|list|shell)$").is_match(Generation::V2.name_of(tool));
         let is_builtin = is_about_files
             || pattern!("^(patch|subagent|todo(read|write)|question|execute)$").is_match(Generation::V2.name_of(tool));
-        let is_the_hosts_refusal =
-            pattern!("(?i)not found|could not find|no such file|must read|multiple matches|timed out");
         let obstacle = match &call.outcome {
             _ if pattern!("^(webfetch|websearch|codesearch|skill|lsp|invalid)$").is_match(tool) => {
                 Err("it needs the network or the user's set-up")
             }
             None => Err("it never ended"),
             Some(Err(error))
-                if pattern!("(?i)user (rejected|dismissed)|execution (aborted|interrupted)").is_match(error) =>
+                if is_the_hosts_refusal(error) && (is_builtin || !error.to_lowercase().contains("not found")) =>
             {
-                Err("the user stopped it")
+                Err("OpenCode or the user refused it")
             }
-            Some(Err(error)) if is_builtin && is_the_hosts_refusal.is_match(error) => Err("OpenCode itself refused it"),
             _ if is_about_files => self.project.provide_for(call),
             _ => Ok(()),
         };
         if let Err(why) = obstacle {
-            return self.leave_out(&format!("a call of {tool} in step {step}, since {why}"));
+            let error =
+                call.outcome.iter().filter_map(|outcome| outcome.as_ref().err()).map(|error| format!(" ({error})"));
+            return self.leave_out(&format!("a call of {tool} in step {step}, since {why}{}", { error }.join("")));
+        }
+        if json!(call.input).to_string().contains(crate::text::MASK) {
+            self.remarks.push(format!("In step {step}, a credential in a call of {tool} is masked."));
         }
         if let Some(Err(error)) = &call.outcome {
             self.remarks.push(format!("In step {step}, {tool} failed for the user: {error}"));
@@ -162,9 +183,6 @@ impl Draft {
         if Generation::V2.name_of(tool) == "subagent" {
             self.leave_out("what subagents did, which is in sessions of their own");
         }
-        add(
-            &mut self.step().reply,
-            TextOr::Full(Reply { tool: Some(tool.clone()), input: call.input.clone(), ..Reply::default() }),
-        );
+        self.reply(TextOr::Full(Reply { tool: Some(tool.clone()), input: call.input.clone(), ..Reply::default() }));
     }
 }

@@ -1,11 +1,4 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-/** @import { Driver } from "./driver.js" */
-/** @import { Expect, Login, Question, ScenarioStep, ServiceAction, Size, Turn } from "./messages.js" */
-/** @typedef {Pick<ScenarioStep, "session" | "project">} Where */
-/** @typedef {Where & Pick<ScenarioStep, "expect" | "holdMs">} StepOptions */
-/** @typedef {StepOptions & Pick<ScenarioStep, "subagentReply" | "choose" | "answer">} CommandOptions */
-/** @typedef {CommandOptions & Pick<ScenarioStep, "model" | "agent" | "midTurn">} CallOptions */
-/** @typedef {CallOptions & Pick<ScenarioStep, "reply" | "attach">} PromptOptions */
 /**
  * A running OpenCode with the plugin in it. A step rejects if it ends in an error that it does not expect, if one of its
  * expectations is not met, or if the lab's own checks see the plugin crash.

@@ -1,6 +1,5 @@
 // One `lab-ci drive`, which serves one test at a time and keeps its build and its OpenCode for the next.
 import { spawn } from "node:child_process";
-import { createInterface } from "node:readline";
 import { findBinary } from "./binary.js";
 
 /** @import { Answer, Request, Sight } from "./messages.js" */
@@ -39,7 +38,13 @@ export class Driver {
     this.#key = key;
     // In a group of its own it outlives a runner that is killed, sees its input end, and tidies up.
     this.#child = spawn(findBinary(), ["drive", ...flags], { detached: true, stdio: "pipe" });
-    createInterface({ input: this.#child.stdout }).on("line", (line) => this.#hear(JSON.parse(line)));
+    // Not with `node:readline`, which also ends a line at U+2028.
+    let unfinished = "";
+    this.#child.stdout.setEncoding("utf8").on("data", (text) => {
+      const lines = `${unfinished}${text}`.split("\n");
+      unfinished = lines.pop() ?? "";
+      for (const line of lines) this.#hear(JSON.parse(line));
+    });
     this.#child.stderr.on("data", (text) => (this.#stderr = `${this.#stderr}${text}`.slice(-MOST_STDERR)));
     this.#child.stdin.on("error", () => {});
     this.#child.on("error", (error) => this.#end(error.message));

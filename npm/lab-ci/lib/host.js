@@ -10,6 +10,19 @@
 /** @typedef {CommandOptions & Pick<ScenarioStep, "model" | "agent" | "midTurn">} CallOptions */
 /** @typedef {CallOptions & Pick<ScenarioStep, "reply" | "attach">} PromptOptions */
 
+/** @type {Set<Host>} */
+const unclosed = new Set();
+
+// Some faults show only at the end. Vitest and Bun end their processes without this event.
+process.on("beforeExit", () => {
+  for (const host of unclosed) {
+    host.close().catch((error) => {
+      console.error(`In a host that was never closed: ${error.message}`);
+      process.exitCode = 1;
+    });
+  }
+});
+
 /**
  * A running OpenCode with the plugin in it. A step rejects if it ends in an error that it does not expect, if one of its
  * expectations is not met, or if the lab's own checks see the plugin crash.
@@ -27,6 +40,7 @@ export class Host {
     this.#driver = /** @type {Driver} */ (driver);
     /** Of OpenCode. */
     this.version = version;
+    unclosed.add(this);
   }
 
   /**
@@ -225,6 +239,7 @@ export class Host {
   async close() {
     const driver = this.#driver;
     this.#driver = undefined;
+    unclosed.delete(this);
     await driver?.ask("close").finally(() => driver.release());
   }
 

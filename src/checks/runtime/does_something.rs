@@ -40,7 +40,7 @@ fn run(view: &View) -> Judgement {
         let paths = inside.paths.keys().take(MOST_PATHS_NAMED).map(|path| display::shorten(path)).join(", ");
         let hint = if paths.is_empty() { paths } else { format!("; its setup looked for {paths}") };
         let issue = || {
-            Issue::warn(format!("it registered nothing and did nothing, so none of its work was tested{hint}"))
+            Issue::warn(format!("it registered nothing and did nothing in a new project{hint}"))
                 .keyed("idle")
                 .switched_off_by("idle")
                 .at(&view.where_is("setup"))

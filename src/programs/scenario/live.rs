@@ -44,9 +44,9 @@ impl<'r, 'a> Live<'r, 'a> {
     }
 
     pub(super) fn act(&mut self, step: &ScenarioStep) -> Acted<Happened> {
-        // What setup does belongs to a first step that only expects. A test may look again at what it has just done.
+        // What setup does belongs to a first step that only expects.
         let loaded = self.loading.take();
-        if !step.actions().is_empty() || loaded.is_none() && !self.runner.plan.steps.is_empty() {
+        if !step.actions().is_empty() || loaded.is_none() && !self.runner.plan.is_in_code {
             self.since = self.runner.lab.mark();
             self.runner.lab.trace.lighten(false);
         }

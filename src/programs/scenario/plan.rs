@@ -18,4 +18,6 @@ pub struct ScenarioPlan {
     pub logins: Vec<StoredLogin>,
     /// Every step is tried, and nothing is expected of it. That shows what the steps do by themselves.
     pub is_rehearsal: bool,
+    /// A test in code may go on after a step has failed, and its expectations look back on its latest action.
+    pub is_in_code: bool,
 }

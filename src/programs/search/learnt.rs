@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::furnishing::{Given, Place, Realism};
+use super::furnishing::{Given, Place};
 use super::vary;
 use crate::protocol::clue::{Clue, HOLDER_KEY, Holder, SAMPLES_FILE};
 use crate::protocol::paths::SAMPLE;
@@ -80,11 +80,7 @@ pub fn taught(givens: &[Given], lesson: &Trace, study: &Trace) -> Vec<Given> {
     let options = options.map(|(key, value)| {
         let value =
             if *value == SAMPLE && pattern!("(?i)(key|token)$").is_match(key) { &json!(made_up::KEY) } else { value };
-        let is_a_switch = value.is_boolean();
-        Given {
-            realism: if is_a_switch { Realism::WellFormed } else { Realism::Guessed },
-            ..Given::guessed(Place::Options, key, value.to_string())
-        }
+        Given::guessed(Place::Options, key, value.to_string())
     });
     // A stub on its port would keep the plugin's own server from starting.
     let serves = study.visits.iter().any(|visit| !visit.ports.is_empty());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::furnishing::{Given, Place, Realism};
 use super::learnt::address_of;
-use crate::manifest::scenario::{Call, ScenarioStep, SlashCommand};
+use crate::manifest::scenario::{Call, ScenarioStep, SlashCommand, without_empty};
 use crate::pick;
 use crate::protocol::action::{Action, Attachment, Input, Line, Speaker, Turn};
 use crate::protocol::event::Event;
@@ -191,12 +191,18 @@ impl Trail {
         let mut steps = self.steps().iter().map(ScenarioStep::written).collect_vec();
         steps.last_mut().expect("there is one").insert("expect".to_owned(), json!({ "log": { "notContains": error } }));
         let Preparation { home, files, models, programs } = self.preparation();
-        let mut scenario = json!({ "name": name, "git": true, "env": self.variables(), "home": home, "files": files, "programs": programs, "models": models, "steps": steps });
-        let is_empty = |value: &Value| *value == json!({}) || *value == json!([]);
-        scenario.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !is_empty(value)));
-        let mut keys = json!({ "services": self.written_services(), "scenarios": [scenario] });
-        keys.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !is_empty(value)));
-        let options = Some(json!(self.options())).filter(|options| !is_empty(options));
+        let given = [
+            ("env", json!(self.variables())),
+            ("home", json!(home)),
+            ("files", json!(files)),
+            ("programs", json!(programs)),
+            ("models", json!(models)),
+        ];
+        let scenario = without_empty(
+            [("name", json!(name)), ("git", json!(true))].into_iter().chain(given).chain([("steps", json!(steps))]),
+        );
+        let keys = without_empty([("services", json!(self.written_services())), ("scenarios", json!([scenario]))]);
+        let options = Some(self.options()).filter(|options| !options.is_empty()).map(Value::Object);
         let remark = options.map(|options| format!("# Give the plugin `options: {options}`.\n")).unwrap_or_default();
         remark + &serde_yaml::to_string(&keys).expect("plain data serialises")
     }
