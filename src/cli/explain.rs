@@ -21,8 +21,9 @@ pub fn run(args: Args) -> Result<Exit> {
         return Ok(Exit::Passed);
     };
     match (registry::find(&id), registry::retired(&id)) {
+        // `package.inspector.present` also reads as a check of a plugin named `inspector`.
+        (_, Some(reason)) => say!("{id} is retired. {reason}"),
         (Some(about), _) => say!("{}\n\n{}\n\nRemedy: {}", about.id, about.passes_when, about.remedy),
-        (None, Some(reason)) => say!("{id} is retired. {reason}"),
         (None, None) => crate::bad_input!("unknown check `{id}`{}", suggestion(&id, registry::all().map(|it| it.id))),
     }
     Ok(Exit::Passed)
