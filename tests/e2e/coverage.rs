@@ -122,8 +122,8 @@ fn a_bundle_counts_the_authors_modules_and_not_its_dependencies() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_bundle_of_five_megabytes_keeps_its_coverage() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_a_bundle_of_five_megabytes_keeps_its_coverage() {
     const FUNCTIONS: usize = 80_000;
     for between in ["", "\n"] {
         let (lab, text) = (Lab::new(), bundle(FUNCTIONS, between));

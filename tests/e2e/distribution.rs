@@ -45,8 +45,8 @@ fn passes_on_exit_codes_and_signals(lab: &Lab, launcher: &str) {
 }
 
 #[test]
-#[ignore = "slow"]
-fn the_tarballs_install_and_run_with_no_rust() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_the_tarballs_install_and_run_with_no_rust() {
     let lab = project_beside_the_tarballs();
     let run = |script: &str| lab.finish(&mut as_an_author(&lab, script));
     run("npm install --offline --omit=optional ../packages/*-lab-ci-[0-9]*.tgz").exits(0);

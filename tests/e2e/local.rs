@@ -16,8 +16,8 @@ export default {
 "#;
 
 #[test]
-#[ignore = "slow"]
-fn a_project_with_one_plugin_file_is_tested() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_a_project_with_one_plugin_file_is_tested() {
     let lab = Lab::new();
     let ran = lab.write(".opencode/plugins/guard.ts", GUARD).run(&[]).passes_cleanly().passed("model.tool-hooks");
     assert_eq!(ran.report().facts.environment.opencode_version, "2.2.5");

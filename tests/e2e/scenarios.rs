@@ -56,8 +56,8 @@ fn long_memory_client() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn gateway_auth() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_gateway_auth() {
     let breaks = [
         ("refresh_token: old.refresh", "refresh_token: old.access", "refreshes-an-expired-token"),
         ("status === 429", "status === 503", "survives-a-rate-limit"),

@@ -18,7 +18,8 @@ fn run(exercise: &mut Exercise) -> Tried<()> {
     let session = exercise.main_session()?;
     let calls = vec![
         ScriptedCall::new("read", json!({ "path": SAMPLE_FILE })),
-        ScriptedCall::new("grep", json!({ "pattern": SAMPLE })),
+        // Not in the file that is edited beside it, or its result would depend on which comes first.
+        ScriptedCall::new("grep", json!({ "pattern": SAMPLE, "include": SAMPLE_FILE })),
         ScriptedCall::new("glob", json!({ "pattern": "*.txt" })),
         ScriptedCall::new(
             "edit",
