@@ -1,4 +1,4 @@
-//! `lab-ci drive`, which `npm/lab-ci/test` starts. Each line of its input is a request, and gets a line in answer.
+//! `lab-ci drive`, which `npm/lab-ci/lib` starts. Each line of its input is a request, and gets a line in answer.
 
 use std::sync::mpsc::{self, Receiver};
 

@@ -35,7 +35,7 @@ pub struct Searching<'a> {
 }
 
 /// What follows from a study.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Planning {
     plain: Option<Planned>,
     /// The trial that shows which keys the plugin reads, if it reads any.

@@ -34,13 +34,7 @@ pub struct Document {
 impl Document {
     pub fn read(path: &Path) -> Result<Document> {
         let refuse = |cause: &dyn std::fmt::Display| BadInput(format!("cannot read {}: {cause}", path.display()));
-        // A pipe or a device has no length to ask for.
-        let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| refuse(&error))? as u64 > LARGEST_FILE {
-            bad_input!("{} is larger than the limit of 1 MiB", path.display());
-        }
-        let saved = String::from_utf8(bytes).map_err(|_| refuse(&"it is not saved as UTF-8"))?;
+        let saved = read_saved(path, LARGEST_FILE, &refuse)?;
         let text = saved.trim_start_matches('\u{feff}').to_owned();
         let is_yaml =
             path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"));
@@ -70,6 +64,17 @@ impl Document {
     pub fn line(&self, pointer: &str) -> u32 {
         self.text[..self.span(pointer).start].matches('\n').count() as u32 + 1
     }
+}
+
+/// The text of a file that a user has named. `refuse` words the error for any cause but its size.
+pub fn read_saved(path: &Path, largest: u64, refuse: &dyn Fn(&dyn std::fmt::Display) -> BadInput) -> Result<String> {
+    // A pipe or a device has no length to ask for.
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(largest + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| refuse(&error))? as u64 > largest {
+        bad_input!("{} is larger than the limit of {} MiB", path.display(), largest >> 20);
+    }
+    Ok(String::from_utf8(bytes).map_err(|_| refuse(&"it is not saved as UTF-8"))?)
 }
 
 pub fn child(pointer: &str, key: &str) -> String {

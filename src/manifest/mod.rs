@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use bundled::{examples, manifest_in, may_mean_a_profile, profile};
-pub use document::{Document, child, json_line};
+pub use document::{Document, child, json_line, read_saved};
 pub use file::{Allow, HostRequest, Ignore, PluginFile, SourceKind, json_schema};
 pub use infer::{Overrides, holds_something_to_test, infer};
 pub use local::LocalFile;

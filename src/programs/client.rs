@@ -1,4 +1,4 @@
-//! What a test in code and the lab say to each other. The types of `npm/lab-ci/test` are generated from these.
+//! What a test in code and the lab say to each other. The types of `npm/lab-ci/lib` are generated from these.
 
 use itertools::Itertools;
 use schemars::JsonSchema;

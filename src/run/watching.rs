@@ -37,7 +37,6 @@ struct Tested {
 }
 
 /// The subjects of the trials that go first.
-#[derive(Default)]
 pub struct Priorities {
     failed: HashSet<String>,
     covering: HashSet<String>,

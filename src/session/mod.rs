@@ -5,15 +5,14 @@ mod privacy;
 mod project;
 mod steps;
 
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::bad_input;
 use crate::exit::BadInput;
+use crate::manifest::read_saved;
 use crate::text::{clip, one_line};
 
 const LARGEST_FILE: u64 = 32 << 20;
@@ -28,12 +27,7 @@ pub struct Imported {
 
 pub fn import(path: &Path) -> Result<Imported> {
     let refuse = |cause: &dyn std::fmt::Display| BadInput(format!("cannot import {}: {cause}", path.display()));
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| refuse(&error))? as u64 > LARGEST_FILE {
-        bad_input!("{} is larger than the limit of {} MiB", path.display(), LARGEST_FILE >> 20);
-    }
-    let text = String::from_utf8(bytes).map_err(|_| refuse(&"it is not saved as UTF-8"))?;
+    let text = read_saved(path, LARGEST_FILE, &refuse)?;
     let session = export::parse(&text).map_err(|cause| refuse(&cause))?;
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
     let words = crate::pattern!("[a-z0-9]+").find_iter(&stem).map(|word| word.as_str()).take(6);

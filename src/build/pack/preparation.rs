@@ -23,7 +23,7 @@ const MAKE_REPOSITORY: &str = "git init -q && GIT_AUTHOR_DATE='@1000000000 +0000
 impl<'a> Job<'a> {
     pub(super) fn build_sandbox(&mut self) -> Result<&mut BuildSandbox<'a>> {
         if self.build_sandbox.is_none() {
-            self.workshop = self.install_digest();
+            self.workshop = self.builder.workshops.and_then(|_| self.install_digest());
             self.build_sandbox = Some(match self.resume() {
                 Some(mut kept) => self.send_source(&mut kept).and_then(|()| self.build_siblings(kept))?,
                 None => self.prepare_with_any_manager()?,
@@ -184,11 +184,11 @@ impl<'a> Job<'a> {
         let remove = |kind: &str, command: &str| {
             format!("find . -mindepth 1 \\( {kept} \\) -prune -o {kind} -print0 | sort -rz | xargs -0r {command}")
         };
-        // It may have ended while it waited, as when Docker restarts.
         let clear =
             format!("{} && {}", remove("! -type d", "rm"), remove("-type d", "rmdir --ignore-fail-on-non-empty"));
         // An incremental compiler would take the output that has just gone for still there.
         let caches = "rm -rf node_modules/.cache node_modules/.tmp node_modules/*.tsbuildinfo";
+        // It may have ended while it waited, as when Docker restarts.
         build_sandbox.must(SOURCE, &clear).ok()?;
         let members =
             self.staged.siblings.iter().chain([&self.staged.plugin]).map(folder_of).chain([SOURCE.to_owned()]);

@@ -50,7 +50,7 @@ pub struct SearchPlan {
     budget: usize,
     /// The sites of the comparisons to follow first and furthest.
     near_edits: BTreeSet<u32>,
-    /// In place of that.
+    /// In place of the budget.
     pub seconds: Option<u64>,
     /// What the search of another version has kept. They come last, and are all kept.
     inherited: Vec<Candidate>,
@@ -68,9 +68,7 @@ impl SearchPlan {
 
     /// One that only takes the actions which this one has kept before.
     pub fn replaying(&self, mut kept: Vec<Action>) -> SearchPlan {
-        kept.retain(|action| {
-            !matches!(action, Action::StartHost | Action::OpenProject) && !self.setup.contains(action)
-        });
+        kept.retain(|action| !matches!(action, Action::StartHost | Action::OpenProject));
         SearchPlan { opening: kept, seeds: Vec::new(), inherited: Vec::new(), ..self.clone() }
     }
 }
