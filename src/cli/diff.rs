@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<Exit> {
             say!("{label}: {}; {}", overview::headline(report), reach::brief(&report.facts));
         }
         if !behaviour.comparisons.is_empty() {
-            crate::console::print(&format!("\n{}\n", terminal::changes(&behaviour)));
+            crate::console::print(&format!("\n{}\n", terminal::changes(&behaviour, &[])));
         }
         if diff.is_empty() {
             say!("\n{}", if behaviour.comparisons.is_empty() { "No change." } else { "No check has another result." });

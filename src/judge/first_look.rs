@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::assessment::study_of;
-use super::{Finished, Judge};
+use super::{Finished, Judge, Row};
 use crate::checks::{Member, Severity, authored};
 use crate::plan::Setup;
 use crate::programs::trial::Work;
@@ -27,8 +27,8 @@ impl Judge<'_> {
                 let control = self.done.get(&self.planner.control(&setup, true).key)?;
                 let members = [Member { study: study_of(Some(finished), &entry.name), ..self.member(entry) }];
                 let judged = self.view(&setup, &members, finished, &control.seen).judge().conclude();
-                let is_ignored = |id| self.planner.manifest.ignore.iter().any(|ignore| ignore.check == id);
-                let issues = judged.iter().filter(|it| !is_ignored(it.about.id)).flat_map(|it| it.outcome.issues());
+                let rows = judged.into_iter().map(|it| Row::new(it, "").of(Some(&entry.name))).collect_vec();
+                let issues = rows.iter().flat_map(|row| row.heeded_issues(&self.planner.manifest.ignore));
                 issues.filter(|issue| issue.severity == Severity::Fail).map(|issue| issue.message.clone()).collect()
             }
             _ => return None,

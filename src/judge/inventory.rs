@@ -145,7 +145,7 @@ impl Judge<'_> {
     }
 }
 
-/// Tools and commands that never ran to a result, and hooks that never fired.
+/// Tools and commands that never ran to a result or a crash, and hooks that never fired.
 fn unfinished(seen: &Trace, visit: &VisitSeen) -> Vec<Gap> {
     let as_it_went = |call: &CallSeen| match error_in_result(&call.result) {
         Some(error) => Attempt { ending: Ending::Failed(error.to_owned()), ..call.attempt.clone() },
@@ -155,14 +155,15 @@ fn unfinished(seen: &Trace, visit: &VisitSeen) -> Vec<Gap> {
     let calls = calls.iter().map(|(tool, attempt)| (GapKind::Tool, *tool, attempt));
     let attempts =
         calls.chain(visit.commands.iter().map(|(name, attempt)| (GapKind::Command, name, attempt))).collect_vec();
-    // On V1 a hook can keep a command from the model only by throwing.
-    let is_handled = |attempt: &Attempt| {
-        let is_own = |error: &str| Fault::of_report(error, None, &seen.inside.errors).cause == Cause::Rejection;
-        attempt.hook.as_deref() == Some("command.execute.before") && attempt.ending.error().is_some_and(is_own)
+    let is_conclusive = |attempt: &Attempt| {
+        let Some(error) = attempt.ending.error() else { return attempt.ending.is_done() };
+        match Fault::of_report(error, None, &seen.inside.errors).cause {
+            // On V1 a hook can keep a command from the model only by throwing.
+            Cause::Rejection => attempt.hook.as_deref() == Some("command.execute.before"),
+            cause => cause.is_certain(),
+        }
     };
-    let has_run = |kind, name| {
-        attempts.iter().any(|it| (it.0, it.1) == (kind, name) && (it.2.ending.is_done() || is_handled(it.2)))
-    };
+    let has_run = |kind, name| attempts.iter().any(|it| (it.0, it.1) == (kind, name) && is_conclusive(it.2));
     let stopped =
         attempts.iter().filter(|(kind, name, _)| !has_run(*kind, name)).filter_map(|(kind, name, attempt)| {
             let reason = match &attempt.ending {

@@ -10,7 +10,7 @@ use super::Row;
 use crate::build::Built;
 use crate::checks::authored::STALE_IGNORE;
 use crate::checks::{Family, Issue, Judged, Judgement, Severity};
-use crate::manifest::Manifest;
+use crate::manifest::{Ignore, Manifest};
 use crate::report::{
     CheckResult, Excerpt, Finding, HostInfo, IgnoreRecord, Location, SkipKind, Status, Suite, SuiteMeta,
 };
@@ -85,7 +85,7 @@ struct Tally<'a> {
 
 impl Policy<'_> {
     pub fn apply(&self, rows: Vec<Row>) -> (Vec<Suite>, Vec<IgnoreRecord>) {
-        let record = |it: &crate::manifest::Ignore| IgnoreRecord {
+        let record = |it: &Ignore| IgnoreRecord {
             check: it.check.clone(),
             plugin: it.plugin.clone(),
             reason: it.reason.clone(),
@@ -235,10 +235,8 @@ impl Tally<'_> {
             is_new: policy.earlier.and_then(|earlier| earlier.is_new(row, &new)),
             advisory: is_advisory && worst.severity == Severity::Fail,
         };
-        let covers = |it: &&mut IgnoreRecord| {
-            (it.check == base.check || it.check == base.id) && (it.plugin.is_none() || it.plugin == base.plugin)
-        };
-        if let Some(ignore) = self.ignores.iter_mut().find(covers) {
+        if let Some(index) = row.ignore_entry(&policy.manifest.ignore, worst) {
+            let ignore = &mut self.ignores[index];
             ignore.matched += 1;
             return skipped(
                 CheckResult { finding: Some(finding), ..base },
@@ -257,10 +255,45 @@ impl Tally<'_> {
     }
 }
 
+impl Row {
+    /// The place in the manifest's `ignore` list of the first entry that covers this issue of the row.
+    fn ignore_entry(&self, entries: &[Ignore], issue: &Issue) -> Option<usize> {
+        let plugin = issue.plugin.as_ref().or(self.plugin.as_ref());
+        entries.iter().position(|entry| {
+            (entry.check == self.about.id || entry.check == self.id)
+                && (entry.plugin.is_none() || entry.plugin.as_ref() == plugin)
+        })
+    }
+
+    pub fn heeded_issues(&self, entries: &[Ignore]) -> impl Iterator<Item = &Issue> {
+        self.outcome.issues().iter().filter(move |issue| self.ignore_entry(entries, issue).is_none())
+    }
+}
+
 pub fn build_log_path(plugin: &str) -> String {
     format!("logs/build-{plugin}.log")
 }
 
 fn skipped(base: CheckResult, kind: SkipKind, reason: String) -> CheckResult {
     CheckResult { status: Status::Skipped, skip_kind: Some(kind), notes: Some(reason), ..base }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ignore_entry_covers_only_the_plugin_that_it_names() {
+        let of = |plugin: &str| Issue { plugin: Some(plugin.to_owned()), ..Issue::fail(plugin) };
+        let outcome = Judgement::Found(vec![of("one"), of("two"), Issue::fail("the row's own")]);
+        let row = Row::new(Judged { about: &STALE_IGNORE, outcome }, "").of(Some("one"));
+        let heeded = |plugin: Option<&str>| {
+            let (check, plugin) = (STALE_IGNORE.id.to_owned(), plugin.map(str::to_owned));
+            let entries = [Ignore { check, plugin, reason: "known".to_owned() }];
+            row.heeded_issues(&entries).map(|issue| issue.message.clone()).collect_vec()
+        };
+        assert_eq!(heeded(Some("one")), ["two"]);
+        assert_eq!(heeded(Some("two")), ["one", "the row's own"]);
+        assert!(heeded(None).is_empty());
+    }
 }

@@ -37,6 +37,8 @@ pub struct Searching<'a> {
 /// What follows from a study.
 #[derive(Default)]
 pub(super) struct Planning {
+    /// `None` if there is to be no search.
+    leads: Option<Leads>,
     plain: Option<Planned>,
     /// The trial that shows which keys the plugin reads, if it reads any.
     lesson: Option<Planned>,
@@ -47,7 +49,7 @@ pub(super) struct Planning {
 /// By the key of that study. The judge is asked again after every trial.
 pub(super) type Searches = RefCell<HashMap<String, Rc<Planning>>>;
 
-fn subject<'s>(planner: &'s Planner, setup: &'s Setup, study: &'s Trace, searching: Searching) -> Subject<'s> {
+fn subject<'s>(planner: &'s Planner, setup: &'s Setup, study: &'s Trace, leads: &'s Leads) -> Subject<'s> {
     let entry = &setup.plugins[0];
     let tarball = planner.built[&entry.name].packaging.tarball.as_ref();
     Subject {
@@ -55,7 +57,7 @@ fn subject<'s>(planner: &'s Planner, setup: &'s Setup, study: &'s Trace, searchi
         study,
         readme: tarball.map_or("", |tarball| &tarball.readme),
         commands_of_bin: tarball.map(|it| installer::documented(&it.package, &it.readme)).unwrap_or_default(),
-        leads: (searching.leads)(&entry.build_name(), study),
+        leads,
     }
 }
 
@@ -72,14 +74,15 @@ impl Judge<'_> {
         }
         let (earlier, seconds) =
             if entry.is_old { Default::default() } else { (self.earlier_searches(setup)?, searching.seconds) };
-        let subject = subject(planner, setup, &study.seen, searching);
+        let leads = (searching.leads)(&entry.build_name(), &study.seen);
+        let subject = subject(planner, setup, &study.seen, &leads);
         let plain = subject.plan(&earlier, seconds).map(|plan| planner.search(setup, plan, &Trail::of(&[]), tuned));
         let teaching = learnt::teaching(&self.givens(&subject), &study.seen, &subject.leads.samples);
         let lesson = teaching.filter(|_| subject.leads.has_functions_left).map(|givens| {
             let givens = Trail::of(&givens);
             planner.search(setup, subject.furnished_plan(&givens), &givens, tuned)
         });
-        let planning = Rc::new(Planning { plain, lesson, furnished: OnceCell::new() });
+        let planning = Rc::new(Planning { leads: Some(leads), plain, lesson, furnished: OnceCell::new() });
         self.searches.borrow_mut().insert(study.planned.key.clone(), planning.clone());
         Ok(planning)
     }
@@ -92,7 +95,7 @@ impl Judge<'_> {
         let lesson = planning.lesson.clone().map(|lesson| self.need(lesson)).transpose()?;
         let plan = || {
             let study = &self.early_study(setup)?.seen;
-            let subject = subject(self.planner, setup, study, self.searching?);
+            let subject = subject(self.planner, setup, study, planning.leads.as_ref()?);
             let givens = self.givens(&subject);
             let givens = lesson.map(|lesson| learnt::taught(&givens, &lesson.seen, study)).unwrap_or(givens);
             let all = Trail::of(&givens);

@@ -26,6 +26,7 @@ use crate::write_area::as_written;
 
 const MOST_LINES: usize = 500;
 const LINE_BYTES: usize = 160;
+const ERROR_CHARACTERS: usize = 120;
 const DETAIL_BYTES: usize = 24 << 10;
 const ALL_DETAIL_BYTES: usize = 128 << 10;
 
@@ -75,10 +76,10 @@ impl<'t> Teller<'t> {
     fn say(&mut self, actor: Actor, words: impl AsRef<str>) {
         let whole = display::shorten(words.as_ref().trim());
         let text = clip(&one_line(&clip(&whole, 4 * LINE_BYTES)), LINE_BYTES);
-        let line =
-            TranscriptLine { actor, detail: (whole.len() > LINE_BYTES).then(|| clip(&whole, DETAIL_BYTES)), text };
-        if actor == Actor::User || self.lines.last() != Some(&line) {
-            self.lines.push(line);
+        let detail = (whole.len() > LINE_BYTES).then(|| clip(&whole, DETAIL_BYTES));
+        let is_repeat = |last: &TranscriptLine| (last.actor, &last.text, &last.detail) == (actor, &text, &detail);
+        if actor == Actor::User || !self.lines.last().is_some_and(is_repeat) {
+            self.lines.push(TranscriptLine { actor, text, detail, error: None });
         }
     }
 
@@ -161,7 +162,11 @@ impl<'t> Teller<'t> {
         for (id, tool) in std::mem::take(&mut self.open_calls) {
             match self.results.get(id).copied() {
                 Some((Ending::Done, result)) => self.say(Actor::Tool, format!("{tool} returns: {result}")),
-                Some((Ending::Failed(error), _)) => self.say(Actor::Tool, format!("{tool} fails: {error}")),
+                Some((Ending::Failed(error), _)) => {
+                    self.say(Actor::Tool, format!("{tool} fails: {error}"));
+                    let start = one_line(&display::shorten(error)).chars().take(ERROR_CHARACTERS).collect();
+                    self.lines.last_mut().expect("just said").error = Some(start);
+                }
                 _ => self.say(Actor::Tool, format!("{tool} does not return")),
             }
         }

@@ -30,6 +30,8 @@ use crate::trace::motive::StepKind;
 pub struct Planned {
     /// Equal for identical trials, which run once.
     pub key: String,
+    /// What it tests. That is the same with and without probes or tuning, and for any build of the plugins.
+    name: String,
     pub label: String,
     pub trial: Trial,
 }
@@ -38,13 +40,11 @@ impl Planned {
     /// The same trial, to be run once more. `number` counts from 2.
     pub fn again(&self, number: usize) -> Planned {
         let key = crate::digest::of_value(&(&self.key, number));
-        Planned { key, label: format!("{}, try {number}", self.label), trial: self.trial.clone() }
+        Planned { key, label: format!("{}, try {number}", self.label), ..self.clone() }
     }
 
-    /// What it tests, on which host. That is the same with and without probes or tuning, and for any build of the plugins.
     pub fn subject(&self) -> String {
-        let plain = crate::pattern!(r"( with probes)?(, untuned)?(, try \d+)?$").replace(&self.label, "");
-        format!("{plain} on {}", self.trial.host)
+        format!("{} on {}", self.name, self.trial.host)
     }
 
     /// Roughly how long it takes, in units of opening one project.
@@ -215,7 +215,7 @@ impl<'a> Planner<'a> {
     /// The probed copy, through every step that it could notice.
     pub fn study(&self, setup: &Setup, tuned: bool) -> Planned {
         let visit = Visit { steps: Steps::Noticed, recorded: true, ..setup.probed().visit(setup.depth) };
-        planned(format!("{} with probes", setup.name()), self.trial(setup, tuned, vec![visit]))
+        one_of_a_pair(setup.name(), true, self.trial(setup, tuned, vec![visit]))
     }
 
     pub fn control(&self, setup: &Setup, tuned: bool) -> Planned {
@@ -292,7 +292,7 @@ impl<'a> Planner<'a> {
             let entries = self.terminal_entries(setup.host, config).into_iter();
             trial.terminal = entries.map(|entry| PluginEntry { probed, ..entry }).collect();
         }
-        planned(format!("scenario {}{}", scenario.name, if probed { " with probes" } else { "" }), trial)
+        one_of_a_pair(format!("scenario {}", scenario.name), probed, trial)
     }
 
     /// The scenario's steps with no plugin, on a stock host.
@@ -340,8 +340,13 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn planned(label: String, trial: Trial) -> Planned {
-    let label =
-        if trial.tuned || matches!(trial.work, Work::Extension(_)) { label } else { format!("{label}, untuned") };
-    Planned { key: crate::digest::of_value(&trial), label, trial }
+fn planned(name: String, trial: Trial) -> Planned {
+    one_of_a_pair(name, false, trial)
+}
+
+/// For what is tried both with and without probes, so that its label must say which.
+fn one_of_a_pair(name: String, is_probed: bool, trial: Trial) -> Planned {
+    let probes = if is_probed { " with probes" } else { "" };
+    let tuning = if trial.tuned || matches!(trial.work, Work::Extension(_)) { "" } else { ", untuned" };
+    Planned { key: crate::digest::of_value(&trial), label: format!("{name}{probes}{tuning}"), name, trial }
 }

@@ -1,6 +1,6 @@
 //! Trials of the surfaces other than the server.
 
-use super::{Planned, Planner, Setup, planned};
+use super::{Planned, Planner, Setup, one_of_a_pair, planned};
 use crate::host::HostVersion;
 use crate::manifest::Config;
 use crate::programs::trial::{Trial, Work};
@@ -41,8 +41,8 @@ impl Planner<'_> {
         let visit = if is_probed { server.probed().visit(Depth::Load) } else { server.visit(Depth::Load) };
         let terminal = Vec::from_iter(plugin.cloned());
         let setup = server.with(terminal.clone());
-        let label = format!("{} in the terminal{}", setup.name(), if is_probed { " with probes" } else { "" });
-        planned(label, Trial { terminal, work: Work::Terminal, ..self.trial(&setup, tuned, vec![visit]) })
+        let trial = Trial { terminal, work: Work::Terminal, ..self.trial(&setup, tuned, vec![visit]) };
+        one_of_a_pair(format!("{} in the terminal", setup.name()), is_probed, trial)
     }
 
     /// `work` is one of those that send one prompt.
@@ -68,8 +68,8 @@ impl Planner<'_> {
 
     /// Imports a `./tui` entry to learn its forms. Only the interface supplies what such an entry imports.
     pub fn terminal_survey(&self, host: &HostVersion, plugin: PluginEntry) -> Planned {
-        let Planned { label, mut trial, .. } = self.survey(host, plugin.clone());
+        let Planned { name, mut trial, .. } = self.survey(host, plugin.clone());
         trial.visits[0].entries.clear();
-        planned(label, Trial { terminal: vec![plugin], work: Work::Terminal, ..trial })
+        planned(name, Trial { terminal: vec![plugin], work: Work::Terminal, ..trial })
     }
 }

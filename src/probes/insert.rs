@@ -46,12 +46,12 @@ pub(super) struct Planner<'p> {
     pub is_in_constructor: bool,
 }
 
-/// The error says why the script cannot be probed.
+/// The error says why the script cannot be probed. `uses` reads the script too, which saves a second parse.
 pub fn plan(
     path: &str,
     scripts: &Scripts,
     index: &mut Index,
-    uses: &mut Uses,
+    uses: Option<&mut Uses>,
 ) -> Result<(ProbedFile, Insertions), String> {
     let (allocator, text) = (Allocator::default(), &scripts.texts[path]);
     let kind = SourceType::from_path(path).map_err(|_| "its extension is unknown")?;
@@ -64,7 +64,7 @@ pub fn plan(
     }
     let (origins, loaded) = (Origins::of(path, scripts), index.next_point());
     let sites_before = index.sites.len();
-    uses.read(&parsed.program, &origins);
+    uses.into_iter().for_each(|uses| uses.read(&parsed.program, &origins));
     let mut plan_with = |minified: &BTreeSet<usize>| {
         index.points = loaded + 1;
         index.sites.truncate(sites_before);
@@ -526,7 +526,7 @@ mod tests {
     fn probed(path: &str, text: &str) -> Result<String, String> {
         let scripts = Scripts { texts: [(path.to_owned(), text.to_owned())].into(), ..Scripts::default() };
         let mut index = Index { global: "__lab0a1b2c".to_owned(), ..Index::default() };
-        plan(path, &scripts, &mut index, &mut Uses::default()).map(|(_, insertions)| apply(text, &insertions))
+        plan(path, &scripts, &mut index, None).map(|(_, insertions)| apply(text, &insertions))
     }
 
     const AWKWARD: &str = r#"#!/usr/bin/env node

@@ -166,7 +166,7 @@ fn probe_all(scripts: &Scripts, global: String) -> (Index, Vec<(&str, String)>) 
     let mut index = Index { global, unprobed: scripts.unread.clone(), ..Index::default() };
     let (mut probed, mut uses) = (Vec::new(), samples::Uses::default());
     for (path, text) in scripts.texts.iter().filter(|(path, _)| is_script(path)) {
-        match insert::plan(path, scripts, &mut index, &mut uses) {
+        match insert::plan(path, scripts, &mut index, Some(&mut uses)) {
             Ok((file, insertions)) => {
                 probed.push((path.as_str(), insert::apply(text, &insertions)));
                 index.files.insert(path.clone(), file);

@@ -97,7 +97,7 @@ fn before_probing(
     // The length of a probe depends on its number.
     let (points, sites) = (index.files[path].loaded, vec![None; index.files[path].sites_before]);
     let mut index = Index { global, points, sites, ..Index::default() };
-    let Ok((_, insertions)) = insert::plan(path, scripts, &mut index, &mut Default::default()) else { return at };
+    let Ok((_, insertions)) = insert::plan(path, scripts, &mut index, None) else { return at };
     let mut column = at.column;
     for (offset, inserted) in insertions {
         let start = origins.lines.position(offset as usize);

@@ -33,10 +33,12 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
     // Failures last, where the eye is.
     let findings = with_findings
         .filter(|(_, it)| !lab_errors.contains(&it.message))
-        .sorted_by_key(|(it, _)| it.failure().is_some());
-    let mut parts = vec![changes(&report.facts)];
-    parts
-        .extend(findings.map(|(result, it)| finding(result, it, TRANSCRIPT_LINES, &|path| shown(&run_dir.join(path)))));
+        .sorted_by_key(|(it, _)| it.failure().is_some())
+        .collect_vec();
+    let mut parts = vec![changes(&report.facts, &findings)];
+    parts.extend(
+        findings.iter().map(|(result, it)| finding(result, it, TRANSCRIPT_LINES, &|path| shown(&run_dir.join(path)))),
+    );
     let red = colour(Grade::Failed);
     parts.extend(
         lab_errors.iter().map(|cause| format!("{red}error{red:#}: {}", printable(cause).replace('\n', "\n  "))),
@@ -60,21 +62,26 @@ pub fn render(report: &Report, run_dir: &Path, here: &Path) -> String {
     format!("\n{}\n", parts.iter().filter(|it| !it.is_empty()).join("\n\n"))
 }
 
-/// Of behaviour, and then the differences between hosts.
-pub fn changes(facts: &Facts) -> String {
+/// Of behaviour, and then the differences between hosts. A diff that one of `findings` quotes is left to it.
+pub fn changes(facts: &Facts, findings: &[(&CheckResult, &Finding)]) -> String {
     let remarks = facts.comparison_remarks().iter().map(|remark| one_line(remark)).join("\n");
-    let between_hosts = facts.host_differences.iter().map(|difference| change("hosts", difference));
-    let parts = facts.changes.iter().map(|each| change("change", each)).chain([remarks]).chain(between_hosts);
+    let between_hosts = facts.host_differences.iter().map(|difference| change("hosts", difference, findings));
+    let parts = facts.changes.iter().map(|each| change("change", each, findings)).chain([remarks]).chain(between_hosts);
     parts.filter(|part| !part.is_empty()).join("\n\n")
 }
 
-fn change(label: &str, change: &Change) -> String {
+fn change(label: &str, change: &Change, findings: &[(&CheckResult, &Finding)]) -> String {
+    let is_quoted = |diff: &[String]| {
+        let mut of_plugin = findings.iter().filter(|(result, _)| result.plugin.as_ref() == Some(&change.plugin));
+        of_plugin.any(|(_, finding)| diff.iter().all(|line| finding.message.contains(line)))
+    };
     let heading = AnsiColor::Cyan.on_default().bold();
     let mut lines = vec![format!("{heading}{label}{heading:#} {BOLD}{}{BOLD:#}", one_line(&change.subject()))];
     lines.extend(change.edits.iter().map(|edit| format!(" {MARGIN}-->{MARGIN:#} {}", one_line(&edit.label()))));
     for sign in change.signs() {
         lines.push(format!("  {MARGIN}|{MARGIN:#} {}", one_line(&sign.sentence())));
-        for line in sign.diff.iter().map(|line| printable(line).replace('\n', " ")) {
+        let diff = if is_quoted(&sign.diff) { &[][..] } else { &sign.diff };
+        for line in diff.iter().map(|line| printable(line).replace('\n', " ")) {
             let colour = if line.starts_with('-') { AnsiColor::Red } else { AnsiColor::Green }.on_default();
             lines.push(format!("  {MARGIN}|{MARGIN:#}   {colour}{line}{colour:#}"));
         }
@@ -131,10 +138,8 @@ pub fn finding(
     }
     if !finding.transcript.is_empty() {
         // One action may go on long after the error that the finding quotes.
-        let is_quoted = |line: &TranscriptLine| {
-            let error = line.text.split_once(" fails: ").map(|(_, error)| error.trim_end_matches('…'));
-            error.is_some_and(|error| finding.message.contains(error))
-        };
+        let is_quoted =
+            |line: &TranscriptLine| line.error.as_ref().is_some_and(|error| finding.message.contains(error));
         let end = finding.transcript.iter().rposition(is_quoted).map_or(finding.transcript.len(), |index| index + 1);
         let (earlier, last) = finding.transcript[..end].split_at(end.saturating_sub(transcript_lines));
         let rest = if earlier.is_empty() {

@@ -22,6 +22,7 @@ use crate::manifest::scenario::ScenarioStep;
 use crate::plan::selection::{Filters, Selection};
 use crate::plan::{Planned, Planner, Setup};
 use crate::programs::client::{Answer, Request, Sight};
+use crate::programs::trial::ScenarioPlan;
 use crate::programs::{self, Live};
 use crate::report::{Finding, terminal};
 use crate::trace::Trace;
@@ -94,27 +95,29 @@ impl Bench<'_> {
         let plan = trial.scenario().expect("it was planned as one");
         let mut underway = Underway { test, planner, setup, live, scenario, told: Vec::new() };
 
+        let taken = |scenario: &Scenario| ScenarioPlan { steps: scenario.steps.clone(), ..plan.clone() };
         let mut failure = None;
         let seen = lane.converse(&trial, |conversation, password| {
-            let Some(mut live) = Live::begin(plan, conversation) else { return };
+            let Some(mut live) = Live::begin(plan, conversation) else { return Some(plan.clone()) };
             failure = live.failure_to_load().cloned();
             if failure.is_some() {
-                return;
+                return Some(plan.clone());
             }
             client.answer(Answer::Given(Sight::Text(Some(host.to_string()))));
             loop {
                 let outcome = match client.next() {
                     Some(Request::Step(written)) => test.step(written).and_then(|step| {
                         self.take(step, &mut live, &mut underway, &|live, scenario| {
-                            let plan = programs::trial::ScenarioPlan { steps: scenario.steps.clone(), ..plan.clone() };
-                            programs::seal(&live.story(), &rig, Some(&plan), password)
+                            programs::seal(&live.story(), &rig, Some(&taken(scenario)), password)
                         })
                     }),
                     Some(Request::Look(question)) => live.answer(question).map_err(anyhow::Error::msg),
-                    _ => return live.finish(),
+                    _ => break,
                 };
                 client.answer(answer_of(outcome));
             }
+            live.finish();
+            Some(taken(&underway.scenario))
         });
         let seen = seen.inspect_err(|_| drop(lane.close()))?;
         if let Some(cause) = seen.not_started().cloned().or(failure) {
@@ -184,8 +187,7 @@ impl Bench<'_> {
         if let Some((_, cause)) = verdicts.lab_errors.first() {
             bail!("the lab could not confirm a finding: {cause}");
         }
-        let is_ignored = |row: &&Row| test.manifest.ignore.iter().any(|ignore| ignore.check == row.about.id);
-        told.extend(verdicts.rows.iter().filter(|row| !is_ignored(row)).flat_map(|row| row.outcome.issues()).cloned());
+        told.extend(verdicts.rows.iter().flat_map(|row| row.heeded_issues(&test.manifest.ignore)).cloned());
         Ok(self.shown(test, verdicts.rows))
     }
 

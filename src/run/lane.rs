@@ -10,7 +10,7 @@ use super::remote::{Left, Remote};
 use super::supplier::SandboxSupplier;
 use crate::host::HostVersion;
 use crate::interrupt;
-use crate::programs::trial::Trial;
+use crate::programs::trial::{ScenarioPlan, Trial};
 use crate::programs::{self, Conversation, Sandbox};
 use crate::protocol::action::Action;
 use crate::protocol::rig::Rig;
@@ -101,7 +101,11 @@ impl<'a> Lane<'a> {
         let mut trouble = String::new();
         for _ in 0..2 {
             self.open_for(&trial.host)?;
-            let error = match self.converse(trial, |conversation, _| programs::run(trial, conversation)) {
+            let program = |conversation: &mut Conversation, _: &str| {
+                programs::run(trial, conversation);
+                trial.scenario().cloned()
+            };
+            let error = match self.converse(trial, program) {
                 Ok(trace) => return Ok(trace),
                 Err(error) => error,
             };
@@ -127,13 +131,17 @@ impl<'a> Lane<'a> {
         }
     }
 
-    /// `program` is given the server's password too.
-    pub(super) fn converse(&mut self, trial: &Trial, program: impl FnOnce(&mut Conversation, &str)) -> Result<Trace> {
+    /// `program` is given the server's password too. It gives the scenario that it took, whose secrets are masked.
+    pub(super) fn converse(
+        &mut self,
+        trial: &Trial,
+        program: impl FnOnce(&mut Conversation, &str) -> Option<ScenarioPlan>,
+    ) -> Result<Trace> {
         let rig = trial.rig();
         let (mut remote, password) = self.begin(trial, &rig)?;
         let mut conversation = Conversation::new(&rig, &mut remote);
-        program(&mut conversation, &password);
-        let trace = programs::seal(&conversation.end()?, &rig, trial.scenario(), &password);
+        let scenario = program(&mut conversation, &password);
+        let trace = programs::seal(&conversation.end()?, &rig, scenario.as_ref(), &password);
         let left = remote.into_left();
         self.take_note(left, Some((rig.clone(), password)))?;
         Ok(trace)

@@ -154,6 +154,7 @@ fn a_snapshot_holds_until_the_plugin_changes() {
     edit(&lab, "index.js", &[("No such note", "Nothing")]);
     let ran = on_v2(&lab, &[]).exits(1).says("- No such note");
     assert_eq!(ran.failed_ids(), ["changes.snapshot"]);
+    assert_eq!(lab.cli(&["report"]).text.matches("- No such note").count(), 1);
     assert_eq!(lab.read(file), written);
 
     lab.write(file, written.replacen("\n* ", "\n<<<<<<< HEAD\n* ", 1));

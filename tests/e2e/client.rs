@@ -43,7 +43,7 @@ fn the_example_passes_in_each_runner_until_the_answer_changes() {
     RUNNERS.iter().for_each(|runner| drop(run(&lab, runner).exits(0)));
     let check = "--noEmit --strict --skipLibCheck --target es2022 --module nodenext *.vitest.test.ts";
     run(&lab, &format!("../tools/node_modules/.bin/tsc {check}")).exits(0);
-    run(&lab, "TESTED_OPENCODE=2.2.5 node --test steps.node.test.js").exits(0).says("pass 4");
+    run(&lab, "TESTED_OPENCODE=2.2.5 node --test steps.node.test.js").exits(0).says("pass 5");
 
     lab.write("index.js", lab.read("index.js").replace("saved as", "kept as"));
     RUNNERS.iter().for_each(|runner| drop(run(&lab, runner).exits(1).says("kept as note 1")));
@@ -63,7 +63,7 @@ fn is_killed_in_a_step(lab: &Lab) {
 
 fn long_steps_work_on_v1_and_a_killed_runner_leaves_nothing(sandbox: &'static str) {
     let lab = plugin_with_the_client(sandbox, "");
-    run(&lab, "TESTED_OPENCODE=1.19.5 node --test steps.node.test.js").exits(0).says("pass 4");
+    run(&lab, "TESTED_OPENCODE=1.19.5 node --test steps.node.test.js").exits(0).says("pass 5");
     is_killed_in_a_step(&lab);
 }
 slow_in_both_sandboxes!(long_steps_work_on_v1_and_a_killed_runner_leaves_nothing);

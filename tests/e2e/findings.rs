@@ -106,6 +106,8 @@ fn long_on_v2() {
         .unwrap();
     let place = crash.finding.as_ref().unwrap().location.as_ref().unwrap();
     assert!(place.file.ends_with("tool-crashes/index.js") && place.line == 9, "{place:?}");
+    let crashed = ran.report().facts.inventory.iter().find(|it| it.plugin == "tool-crashes").unwrap();
+    assert!(crashed.not_exercised.is_empty(), "its tool ran: {:?}", crashed.not_exercised);
 }
 
 #[test]

@@ -34,7 +34,7 @@ pub struct Subject<'a> {
     pub readme: &'a str,
     /// Those that the README shows, each a program's name and its arguments.
     pub commands_of_bin: Vec<Vec<String>>,
-    pub leads: Leads,
+    pub leads: &'a Leads,
 }
 
 /// What the plugin's code says, beside its study.
@@ -51,7 +51,7 @@ impl Subject<'_> {
     /// `None` if the study leaves nothing to try. `earlier` is what the searches of other versions have kept.
     pub fn plan(&self, earlier: &[Script], seconds: Option<u64>) -> Option<SearchPlan> {
         let (study, absent_keys) = (self.study, self.study.keys_without_fallback().unique().cloned().collect_vec());
-        let Leads { has_functions_left, ref near_edits, .. } = self.leads;
+        let Leads { has_functions_left, ref near_edits, .. } = *self.leads;
         let suggested = self.documented_commands().into_iter().chain(self.quoted_arguments()).collect_vec();
         let could_reach_more =
             !suggested.is_empty() || study.inside.has_hook(&[hooks::MESSAGES, hooks::TOOL_CALLS, hooks::EVENTS]);
