@@ -82,7 +82,7 @@ impl Judge<'_> {
             let replay = (inquiry.replays)(&first).into_iter().next();
             let control = replay.as_ref().and_then(|replay| (inquiry.control_of)(&replay.trial));
             return Err(if doubts.is_empty() {
-                missing.and_possible(replay.map(Box::new))
+                missing.and_possible(replay)
             } else {
                 missing.and_likely(replay.into_iter().chain(control))
             });

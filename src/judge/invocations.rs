@@ -86,9 +86,10 @@ impl Judge<'_> {
         {
             return Ok(Vec::new());
         }
-        let assessment = self
-            .assess(&setup, std::slice::from_ref(&member), &[])
-            .map_err(|needs| needs.and_likely(self.likely_invocation(&setup, family)))?;
+        let assessment = self.assess(&setup, std::slice::from_ref(&member), &[]).map_err(|needs| match family {
+            Family::Search => needs.and_possible(self.possible_search(&setup)),
+            _ => needs.and_likely(self.likely_invocation(&setup, family)),
+        })?;
         let answer_in = |trial: &Finished| trial.seen.visits.first().map(|visit| visit.answer.clone());
         let studied = [Member { study: study_of(assessment.study.as_deref(), &entry.name), ..member }];
         let served = UnderServe {

@@ -73,8 +73,8 @@ pub struct Judge<'a> {
 pub struct Standing {
     /// Most urgent first, and empty once every verdict is settled.
     pub wanted: IndexMap<String, Planned>,
-    /// A replay for which an idle sandbox may as well start its host.
-    pub possible: Option<Planned>,
+    /// Trials for which an idle sandbox may as well start a host, the likeliest first.
+    pub possible: Vec<Planned>,
     /// The rows with issues, of the units that need no more trials.
     pub found: Vec<Row>,
 }
@@ -133,7 +133,13 @@ impl<'a> Judge<'a> {
         let all = longest_first(needs.required).chain(longest_first(needs.likely));
         let rows = settled.into_iter().flat_map(|verdicts| verdicts.rows);
         Standing {
-            possible: needs.possible.map(|replay| *replay),
+            // Most plugins are searched, and few need a replay.
+            possible: needs
+                .possible
+                .into_iter()
+                .sorted_by_key(|it| !it.trial.tuned)
+                .unique_by(|it| it.trial.tuned)
+                .collect(),
             wanted: all.filter(|it| !self.done.contains_key(&it.key)).map(|it| (it.key.clone(), it)).collect(),
             found: rows.filter(|row| !row.outcome.issues().is_empty() && self.is_reported(row)).collect(),
         }

@@ -15,9 +15,9 @@ use crate::checks::search::no_crashes::{self, Crash};
 use crate::checks::{Issue, Judged, Judgement};
 use crate::plan::{Planned, Planner, Setup};
 use crate::programs::search::furnishing::{Given, Realism};
-use crate::programs::search::learnt;
 use crate::programs::search::planning::{Leads, Subject};
 use crate::programs::search::trail::Trail;
+use crate::programs::search::{SearchPlan, learnt};
 use crate::programs::{installer, scripting};
 use crate::protocol::rig::PluginEntry;
 use crate::report::SkipKind;
@@ -85,6 +85,12 @@ impl Judge<'_> {
         let planning = Rc::new(Planning { leads: Some(leads), plain, lesson, furnished: OnceCell::new() });
         self.searches.borrow_mut().insert(study.planned.key.clone(), planning.clone());
         Ok(planning)
+    }
+
+    /// While the study runs: a trial that needs the same host as most searches do.
+    pub(super) fn possible_search(&self, setup: &Setup) -> Option<Planned> {
+        let is_studied = self.done.contains_key(&self.planner.study(setup, true).key);
+        (!self.isolate && !is_studied).then(|| self.planner.search(setup, SearchPlan::default(), &Trail::of(&[]), true))
     }
 
     fn givens(&self, subject: &Subject) -> Vec<Given> {

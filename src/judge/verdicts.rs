@@ -31,8 +31,8 @@ pub struct MissingTrials {
     pub required: Vec<Planned>,
     /// Those that will probably be needed next, for a sandbox that would otherwise idle.
     pub likely: Vec<Planned>,
-    /// The replay that a finding would call for.
-    pub possible: Option<Box<Planned>>,
+    /// Those whose host may be needed next: the search, or the replay that a finding would call for.
+    pub possible: Vec<Planned>,
 }
 
 /// A check's outcome with its place in the report.
@@ -79,8 +79,9 @@ impl MissingTrials {
         self.and_possible(other.possible)
     }
 
-    pub fn and_possible(self, replay: Option<Box<Planned>>) -> MissingTrials {
-        MissingTrials { possible: self.possible.or(replay), ..self }
+    pub fn and_possible(mut self, possible: impl IntoIterator<Item = Planned>) -> MissingTrials {
+        self.possible.extend(possible);
+        self
     }
 
     pub fn and_likely(mut self, likely: impl IntoIterator<Item = Planned>) -> MissingTrials {

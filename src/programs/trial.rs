@@ -120,7 +120,10 @@ impl Trial {
             hurries: self.tuned && scenario.is_none(),
             steady: self.replay().map(|replay| replay.seed),
             stays_warm: self.tuned && scenario.is_some() && !needs_terminal,
-            serves: matches!(self.work, Work::Visits | Work::Scenario(_) | Work::Vendor(_)),
+            serves: match &self.work {
+                Work::Search(plan) => plan.begins_with_the_host(),
+                other => matches!(other, Work::Visits | Work::Scenario(_) | Work::Vendor(_)),
+            },
             outside,
             is_online: self.visits.iter().any(|visit| visit.depth == Depth::Online),
             timeouts: self.timeouts,

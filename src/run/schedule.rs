@@ -40,6 +40,13 @@ struct Worker {
     warm: Option<Rig>,
 }
 
+impl Worker {
+    /// That of a host which waits for its first trial.
+    fn started_ahead(&self) -> Option<&Rig> {
+        self.warm.as_ref().filter(|warm| !warm.stays_warm)
+    }
+}
+
 enum Job {
     Run(Planned),
     /// Start the host for it.
@@ -111,9 +118,9 @@ impl Lanes {
                 None => {
                     self.assign(waiting, progress)?;
                     possible
-                        .filter(|replay| !unavailable.contains_key(&replay.trial.host))
                         .into_iter()
-                        .try_for_each(|replay| self.warm_up(replay))?;
+                        .filter(|planned| !unavailable.contains_key(&planned.trial.host))
+                        .try_for_each(|planned| self.warm_up(planned))?;
                     let (index, outcome) = self.traces.recv()?;
                     let (planned, since, task) = self.workers[index].running.take().expect("it was running");
                     task.end();
@@ -164,14 +171,14 @@ impl Lanes {
         Ok(())
     }
 
-    /// Has one idle sandbox start the stock host that a finding would need, while the first pass still runs.
-    fn warm_up(&mut self, replay: Planned) -> Result<()> {
-        let rig = replay.trial.rig();
-        let is_begun = self.workers.iter().flat_map(|worker| &worker.warm).any(|warm| !warm.tuned);
+    /// Has one idle sandbox start the host of a trial that may come, while the first pass still runs.
+    fn warm_up(&mut self, planned: Planned) -> Result<()> {
+        let rig = planned.trial.rig();
+        let is_begun = self.workers.iter().filter_map(Worker::started_ahead).any(|ahead| ahead.tuned == rig.tuned);
         let idle = self.workers.iter_mut().find(|worker| worker.running.is_none() && worker.warm.is_none());
         if let Some(worker) = idle.filter(|_| !is_begun && rig.can_share_host()) {
             (worker.host, worker.warm) = (Some(rig.host.clone()), Some(rig));
-            worker.jobs.send(Job::WarmUp(replay))?;
+            worker.jobs.send(Job::WarmUp(planned))?;
         }
         Ok(())
     }
@@ -180,8 +187,7 @@ impl Lanes {
 impl Drop for Lanes {
     fn drop(&mut self) {
         // A host that is still starting is not worth the wait.
-        let is_busy =
-            |worker: &&Worker| worker.running.is_some() || worker.warm.as_ref().is_some_and(|warm| !warm.tuned);
+        let is_busy = |worker: &&Worker| worker.running.is_some() || worker.started_ahead().is_some();
         self.workers.iter().filter(is_busy).for_each(|worker| worker.switch.turn_off());
     }
 }

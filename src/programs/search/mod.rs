@@ -66,6 +66,10 @@ impl SearchPlan {
         self.preparation.home.contains_key(SAMPLES_FILE)
     }
 
+    pub fn begins_with_the_host(&self) -> bool {
+        self.setup.is_empty()
+    }
+
     /// One that only takes the actions which this one has kept before.
     pub fn replaying(&self, mut kept: Vec<Action>) -> SearchPlan {
         kept.retain(|action| !matches!(action, Action::StartHost | Action::OpenProject));
