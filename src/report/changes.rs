@@ -139,12 +139,18 @@ impl Comparison {
         let Comparison { plugin, against, hosts, gaps, unreached } = self;
         let has_changes = facts.changes.iter().any(|change| change.plugin == *plugin);
         let is_shard = facts.environment.requested.shard.is_some();
+        // As from a scenario, which is not compared.
+        let has_new_failure = facts.results().any(|(_, result)| {
+            result.plugin.as_ref() == Some(plugin) && result.failure().is_some_and(|it| it.is_new != Some(false))
+        });
         let overall = match (hosts.is_empty(), gaps.is_empty()) {
             (true, true) if !is_shard => {
                 Some(format!("`{plugin}` was not compared with `{against}`: no host of this run loads it."))
             }
-            (false, true) if !has_changes => Some(format!("No change in what `{plugin}` does, against `{against}`.")),
-            (false, false) if !has_changes => {
+            (false, true) if !has_changes && !has_new_failure => {
+                Some(format!("No change in what `{plugin}` does, against `{against}`."))
+            }
+            (false, _) if !has_changes => {
                 Some(format!("No change in the part of `{plugin}` that was compared with `{against}`."))
             }
             _ => None,
@@ -167,5 +173,20 @@ impl Comparison {
 impl Facts {
     pub fn comparison_remarks(&self) -> Vec<String> {
         self.comparisons.iter().flat_map(|comparison| comparison.remarks(self)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::samples::{facts, failed, passed};
+
+    #[test]
+    fn a_failure_narrows_the_claim_that_nothing_changed() {
+        let (plugin, against, hosts) = ("notes".to_owned(), "main".to_owned(), vec!["2.2.5".to_owned()]);
+        let comparison = Comparison { plugin, against, hosts, gaps: Vec::new(), unreached: Vec::new() };
+        let remark = |result| comparison.remarks(&facts(vec![result])).concat();
+        assert!(remark(passed("scenario.adds")).starts_with("No change in what"));
+        assert!(remark(failed("scenario.adds", "it is empty")).starts_with("No change in the part"));
     }
 }

@@ -153,11 +153,12 @@ impl Run<'_> {
             .chain(facts.lab_errors.clone())
             .collect_vec();
         match causes.first() {
-            None => facts.notes.extend({
+            None => {
                 let [asked, usual] = [self.hosts, &self.manifest.hosts]
                     .map(|hosts| hosts.iter().map(|host| &host.version).collect_vec());
-                snapshots::update(self.manifest, earlier, recordings, asked == usual)?
-            }),
+                facts.notes.extend(snapshots::update(self.manifest, earlier, recordings, asked == usual)?);
+                facts.notes.extend(facts.coverage.iter().filter_map(snapshots::remark_if_thin));
+            }
             // A run that fails says why, and keeps its exit code.
             Some(cause) if facts.verdict() != crate::report::Verdict::Pass => {
                 facts.notes.push(format!("No snapshot was written: {cause}"))

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use crate::bad_input;
 use crate::behaviour::snapshot::{Recording, Snapshot};
 use crate::manifest::{Manifest, Plugin, Source};
+use crate::report::Coverage;
 use crate::stage::tree::SNAPSHOTS;
 
 const LARGEST: u64 = 32 << 20;
@@ -118,6 +119,15 @@ pub fn update(
     Ok(notes)
 }
 
+/// A snapshot of a plugin that mostly did not run promises more than it keeps.
+pub fn remark_if_thin(coverage: &Coverage) -> Option<String> {
+    let (plugin, percent) = (&coverage.plugin, coverage.functions.percent().filter(|percent| *percent < 50)?);
+    Some(format!(
+        "Only {percent}% of the functions of {plugin} ran, and its snapshot says nothing of the others. \
+         If they need files or settings, give those in a scenario or a test."
+    ))
+}
+
 fn prepare(path: &Path, text: &str) -> Result<tempfile::NamedTempFile> {
     let folder = path.parent().expect("it lies in the snapshots' folder");
     ensure!(text.len() as u64 <= LARGEST, "it would be past the limit of {} MiB", LARGEST >> 20);
@@ -130,4 +140,16 @@ fn prepare(path: &Path, text: &str) -> Result<tempfile::NamedTempFile> {
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::samples::coverage;
+
+    #[test]
+    fn a_snapshot_is_thin_if_less_than_half_of_the_functions_ran() {
+        assert!(remark_if_thin(&coverage(&["save"])).unwrap().starts_with("Only 33% of the functions of notes"));
+        assert_eq!(remark_if_thin(&coverage(&["save", "load"])), None);
+    }
 }

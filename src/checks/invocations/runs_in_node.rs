@@ -8,7 +8,7 @@ pub static ABOUT: About = About {
     id: "desktop.runs-in-node",
     family: Family::Desktop,
     passes_when: "Warns when a V1 plugin's setup, a hook or a tool fails in Node for lack of `Bun` or of the `$` that it is given. V1's desktop app runs plugins so. No build of OpenCode for Node is published, so the lab calls them itself, in the sandbox's Node and with a client that answers nothing.",
-    remedy: "Use `node:child_process` and `node:fs`, at least where `$` or `Bun` is undefined. Or set `allow.bunOnly`.",
+    remedy: "Use Node's own modules, such as `node:child_process`, `node:fs` or `node:crypto`, at least where `$` or `Bun` is undefined. Or set `allow.bunOnly`.",
 };
 
 pub fn judge(use_in_node: &Taken, view: &View) -> Judgement {

@@ -13,7 +13,7 @@ pub const CHECK: Check = Check {
     about: About {
         id: "model.tools-run",
         family: Family::Model,
-        passes_when: "No tool dies of a programming error on arguments that fit its schema, nor of the same JavaScript engine error on every input. Rejecting them is fine.",
+        passes_when: "No tool dies of a programming error on the arguments that the lab tries, which fit its schema, nor of the same JavaScript engine error on every input. Rejecting them is fine.",
         remedy: "Mend the error. If the schema allows input that the tool cannot take, tighten it; or set `tools.ID.input` or `tools.ID.skip`.",
     },
     needs: Needs::Used,
