@@ -33,8 +33,8 @@ fn only_change(ran: &Ran) -> &Change {
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_refactoring_is_no_change_and_one_cause_is_one() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_a_refactoring_is_no_change_and_one_cause_is_one() {
     let lab = jotter("native");
     // One more draw gives every later one another value.
     edit(&lab, "index.js", &[("each", "entry"), ("  save([", "  Math.random();\n  save([")]);

@@ -43,7 +43,7 @@ fn watch_runs_again_on_a_change() {
     assert_eq!(lab.shell("ls reports/runs | wc -l").trim(), "2");
 }
 
-fn watch_keeps_its_sandboxes_and_its_build(sandbox: &'static str) {
+fn long_watch_keeps_its_sandboxes_and_its_build(sandbox: &'static str) {
     let lab = Lab::in_sandbox(sandbox);
     let manifest = |config: &str| {
         let plugins = json!([{ "name": "plugin", "source": { "type": "package", "path": "." } }]);
@@ -78,7 +78,7 @@ fn watch_keeps_its_sandboxes_and_its_build(sandbox: &'static str) {
     assert_eq!(child.wait().unwrap().code(), Some(130));
 }
 
-slow_in_both_sandboxes!(watch_keeps_its_sandboxes_and_its_build);
+slow_in_both_sandboxes!(long_watch_keeps_its_sandboxes_and_its_build);
 
 #[test]
 #[ignore = "slow"]

@@ -101,7 +101,7 @@ fn the_next_run_tidies_up_after_a_killed_one(sandbox: &'static str) {
     assert_eq!(names_in(lab.path("reports/runs")).len(), 2);
 }
 
-fn two_runs_share_a_cache_and_an_output_folder(sandbox: &'static str) {
+fn long_two_runs_share_a_cache_and_an_output_folder(sandbox: &'static str) {
     let lab = Lab::in_sandbox(sandbox);
     lab.copy("tests/fixtures/cases/healthy-dependency", ".");
     std::thread::scope(|scope| {
@@ -157,7 +157,10 @@ fn long_a_faulty_registry_is_not_the_plugins_fault(sandbox: &'static str) {
 }
 
 in_both_sandboxes!(a_signal_ends_every_phase, the_next_run_tidies_up_after_a_killed_one);
-slow_in_both_sandboxes!(two_runs_share_a_cache_and_an_output_folder, long_a_faulty_registry_is_not_the_plugins_fault);
+slow_in_both_sandboxes!(
+    long_two_runs_share_a_cache_and_an_output_folder,
+    long_a_faulty_registry_is_not_the_plugins_fault
+);
 
 #[test]
 fn a_full_disk_keeps_the_earlier_report() {

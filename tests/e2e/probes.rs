@@ -20,8 +20,8 @@ fn a_probed_copy_finds_every_feature_of_the_language_as_it_is() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn those_features_give_no_finding_in_a_whole_run() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_those_features_give_no_finding_in_a_whole_run() {
     let lab = Lab::new();
     let ran = lab.copy("tests/fixtures/language", ".").run(&["--strict"]).passes_cleanly();
     assert_eq!(ran.report().facts.notes, [""; 0]);

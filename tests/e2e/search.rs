@@ -67,8 +67,8 @@ fn it_runs_no_shell_command_and_a_guessed_setting_is_no_finding() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn it_learns_options_settings_output_and_replies_from_what_is_read() {
+#[ignore = "scripts/test-matrix runs it"]
+fn long_it_learns_options_settings_output_and_replies_from_what_is_read() {
     let lab = Lab::new();
     let body = "const file = `${process.env.HOME}/.config/teams.json`;
         const settings = fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, 'utf8')) : {};
